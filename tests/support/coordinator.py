@@ -16,7 +16,8 @@ from support import GPUDOCTOR, wait_until
 class Coordinator:
     """`settings` are those of the `[coordinator]` table. It keeps its port when it is started again."""
 
-    def __init__(self, data_dir, *, env=None, **settings):
+    def __init__(self, data_dir, *, env=None, launcher=GPUDOCTOR, **settings):
+        self.launcher = launcher
         self.data_dir = data_dir
         self.settings = settings
         self.env = env or {}
@@ -27,7 +28,7 @@ class Coordinator:
 
     def start(self):
         variables = {f"GPUDOCTOR_{name.upper()}": str(value) for name, value in self.settings.items()}
-        argv = [*GPUDOCTOR, "serve", "--data-dir", self.data_dir, "--listen", f"127.0.0.1:{self.port}"]
+        argv = [*self.launcher, "serve", "--data-dir", self.data_dir, "--listen", f"127.0.0.1:{self.port}"]
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             start = log.tell()
@@ -64,6 +65,10 @@ class Coordinator:
         return Store(CoordinatorSettings(self.data_dir, **places))
 
     def token(self, role, name=None, lifetime_s=None):
+        if self.launcher != GPUDOCTOR:
+            # Opening the store with this code would migrate it beyond what that coordinator can read.
+            argv = [*self.launcher, "token", "create", "--role", role, "--data-dir", self.data_dir]
+            return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=60).stdout.strip()
         with self.store() as store:
             return create_token(store, "test", role, name, lifetime_s)[1]
 
