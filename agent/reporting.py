@@ -10,6 +10,7 @@ import structlog
 from gpudoctor import __version__
 from gpudoctor.agent.context import Context
 from gpudoctor.agent.link import persist
+from gpudoctor.remote import features
 from gpudoctor.remote.connection import RefusedError
 from gpudoctor.remote.protocol import CheckOrder, Policy
 
@@ -59,8 +60,10 @@ class Reporter:
 
     def _report(self, order: CheckOrder | None, *, toolchains: bool) -> None:
         settings = self._context.settings
+        offer = self._context.executor.offer(deep=bool(order and order.deep), toolchains=toolchains)
         offer = dataclasses.replace(
-            self._context.executor.offer(deep=bool(order and order.deep), toolchains=toolchains),
+            offer,
+            features=[*offer.features, *features.supported()],
             labels=settings.labels,
             policy=Policy(settings.kinds, settings.max_timeout),
             version=__version__,

@@ -30,18 +30,22 @@ MOST_OF_ONE_NAME = 16
 log = structlog.get_logger()
 
 
-def run_agent(settings: AgentSettings, token: str | None, make_executor: MakeExecutor) -> None:
+def run_agent(
+    settings: AgentSettings, token: str | None, make_executor: MakeExecutor, *, keeps_name: bool = False
+) -> None:
     """Returns when the agent has been told to stop, and has."""
     # Nothing that the agent starts needs it.
     os.environ.pop("GPUDOCTOR_TOKEN", None)
     on_stop_signals(interrupt)
     state = StateFolder(settings.state_dir)
-    identity = state.identity(settings.name, or_numbered=_may_be_numbered(settings))
+    # A name that the operator chose is kept.
+    may_number = not keeps_name and settings.name == socket.gethostname()
+    identity = state.identity(settings.name, or_numbered=may_number)
     link = Link(Connection(settings, identity.credential))
     changed = threading.Event()
     with contextlib.closing(make_executor(settings, state, changed.set)) as executor:
         try:
-            terms = _join(settings, state, link, identity, token)
+            terms = _join(settings, state, link, identity, token, may_number)
         except KeyboardInterrupt:
             return
         state.note_enrolled(identity)
@@ -52,13 +56,13 @@ def run_agent(settings: AgentSettings, token: str | None, make_executor: MakeExe
         agent.run()
 
 
-def _may_be_numbered(settings: AgentSettings) -> bool:
-    """A name that the operator chose is kept, and so is a bridge's, which its shared folder goes by."""
-    return settings.name == socket.gethostname() and settings.executor == "local"
-
-
 def _join(
-    settings: AgentSettings, state: StateFolder, link: Link, identity: Identity, token: str | None
+    settings: AgentSettings,
+    state: StateFolder,
+    link: Link,
+    identity: Identity,
+    token: str | None,
+    may_number: bool,
 ) -> Terms:
     """The token is used only if the coordinator does not know the host's own credential."""
     deadline = time.monotonic() + FIRST_ENROLMENT_S
@@ -79,13 +83,18 @@ def _join(
             reason="no-token",
         )
     with contextlib.closing(Connection(settings, token)) as connection:
-        return _enrol(settings, state, Link(connection), identity, is_hopeless)
+        return _enrol(settings, state, Link(connection), identity, is_hopeless, may_number)
 
 
 def _enrol(
-    settings: AgentSettings, state: StateFolder, link: Link, identity: Identity, until: Callable[[], bool]
+    settings: AgentSettings,
+    state: StateFolder,
+    link: Link,
+    identity: Identity,
+    until: Callable[[], bool],
+    may_number: bool,
 ) -> Terms:
-    numbers = iter(range(2, MOST_OF_ONE_NAME + 1) if _may_be_numbered(settings) else ())
+    numbers = iter(range(2, MOST_OF_ONE_NAME + 1) if may_number else ())
     while True:
         enrolment = Enrolment(identity.name, identity.credential)
         try:

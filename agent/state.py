@@ -10,9 +10,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpudoctor.children import run_child
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.files import write_atomically
+from gpudoctor.process import run_child
 from gpudoctor.records import RecordError, from_json, to_json
 
 SECONDS_PER_DAY = 86_400

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gpudoctor.checks.judging import name_gpus
 from gpudoctor.checks.report import CheckResult, Report
+from gpudoctor.checks.tool_status import name_gpus
 
 
 @dataclass

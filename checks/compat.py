@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from gpudoctor.checks.project import Pin
-from gpudoctor.checks.reading import read_bytes
+from gpudoctor.checks.safe_read import read_bytes
 from gpudoctor.checks.versions import major_minor, numbers
 
 TABLES = json.loads(read_bytes(os.path.join(os.path.dirname(__file__), "compat.json")))

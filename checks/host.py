@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 from gpudoctor.checks.project import find_project
-from gpudoctor.checks.reading import read_text
-from gpudoctor.children import ChildRun, run_child
+from gpudoctor.checks.safe_read import read_text
+from gpudoctor.process import ChildRun, run_child
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gpudoctor.checks.host import Host
-from gpudoctor.checks.reading import read_bytes
+from gpudoctor.checks.safe_read import read_bytes
 from gpudoctor.checks.versions import numbers
 
 ROOT_VARIABLES = ("CUDA_TOOLKIT_PATH", "CUDA_HOME", "CUDA_PATH")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpudoctor.checks.reading import read_bytes, read_text
+from gpudoctor.checks.safe_read import read_bytes, read_text
 
 if TYPE_CHECKING:
     from pathlib import Path

@@ -10,7 +10,7 @@ from gpudoctor.checks import rules
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.purposes import PURPOSES
-from gpudoctor.checks.reading import read_bytes
+from gpudoctor.checks.safe_read import read_bytes
 
 ENTRY_POINT_GROUP = "gpudoctor.checks"
 _GROUP_ORDER = ("rust", "oxide", "cuda", "llvm", "driver", "tools", "compat", "gpu", "host", "fleet", "deep")

@@ -137,6 +137,7 @@ _TITLES = {
     _NVLINK_EVENT: dict.fromkeys(range(144, 151), "NVLink error"),
     _RECOVERY: {154: "GPU recovery action changed"},
 }
+KNOWN_CODES = sorted(code for titles in _TITLES.values() for code in titles)
 _SPECIAL_ACTIONS = {
     43: _APPLICATION.action,
     63: "Check for a pending remap, which needs a reset: gpudoctor check --for fleet",
@@ -151,14 +152,14 @@ class Xid(NamedTuple):
 
 
 def describe_xid(code: int, detail: str = "") -> Xid:
-    """What `code` means. `detail` is the rest of its log line, which settles the severity of some codes."""
+    """What `code` means. `detail` is the rest of its log line, which decides the severity of some codes."""
     for kind, titles in _TITLES.items():
         if code in titles:
-            return Xid(code, titles[code], _settled(kind, code, detail))
+            return Xid(code, titles[code], _refined(kind, code, detail))
     return Xid(code, "unknown event", _UNKNOWN)
 
 
-def _settled(kind: XidClass, code: int, detail: str) -> XidClass:
+def _refined(kind: XidClass, code: int, detail: str) -> XidClass:
     if kind is _NVLINK_EVENT and re.search(r"(?<!-)\bFatal\b", detail):
         return _NVLINK
     if kind is _RECOVERY and (wanted := re.search(r"to 0x\w+ \(([^)]+)\)", detail)):

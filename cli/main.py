@@ -9,28 +9,25 @@ from functools import partial
 from typing import Any, NoReturn
 
 from gpudoctor import __version__
-from gpudoctor.cli.styles import terminal_width
+from gpudoctor.cli.render.styles import terminal_width
 from gpudoctor.errors import GpuDoctorError, UsageError, from_os_error
-from gpudoctor.text import printable, suggest
+from gpudoctor.jobs.kinds import KINDS, get_kind
+from gpudoctor.text import nearest, printable, suggest
 
-# Each module has `configure(parser, command)` and `run(args) -> exit status`.
-COMMANDS = {
-    "check": ("check", "say what this machine is ready for (the default)"),
-    "triage": ("job", "find out what is wrong with a program, using every tool"),
-    "sanitize": ("job", "run a program under compute-sanitizer"),
-    "debug": ("job", "run a program under cuda-gdb"),
-    "profile": ("job", "run a program under ncu"),
-    "run": ("job", "run a program alone"),
-    "explain": ("explain", "diagnose a saved transcript, or explain an error code"),
-    "diff": ("diff", "compare two doctor reports or two profiles"),
-    "jobs": ("jobs", "list, follow, cancel and fetch remote jobs"),
-    "hosts": ("hosts", "show and steer the fleet"),
-    "serve": ("serve", "run the coordinator"),
-    "agent": ("agent", "run jobs on this host for a coordinator"),
-    "token": ("token", "create, list and revoke tokens"),
-    "store": ("store", "back up, restore, move and audit the coordinator's data"),
-    "completion": ("completion", "print a shell completion script"),
+# Each has a module of its name in `commands`. The job kinds share one, and describe themselves.
+_SUMMARIES = {
+    "check": "say what this machine is ready for (the default)",
+    "explain": "diagnose a saved transcript, or explain an error code",
+    "diff": "compare two doctor reports or two profiles",
+    "jobs": "list, follow, cancel and fetch remote jobs",
+    "hosts": "show and steer the fleet",
+    "serve": "run the coordinator",
+    "agent": "run jobs on this host for a coordinator",
+    "token": "create, list and revoke tokens",
+    "store": "back up, restore, move and audit the coordinator's data",
+    "completion": "print a shell completion script",
 }
+COMMANDS = tuple(dict.fromkeys(["check", *KINDS, *_SUMMARIES]))
 EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
 _HELP_WIDTH = 100
@@ -56,23 +53,43 @@ class Parser(argparse.ArgumentParser):
         """What the user probably meant, from argparse's complaint."""
         if unknown := message.partition("unrecognized arguments: ")[2].split():
             word = unknown[0].partition("=")[0]
-            guess = suggest(word, self._option_string_actions)
             if word in COMMANDS:
                 return f"Put the command first: gpudoctor {word} [options]"
-            if word.startswith("--") and guess.endswith("?"):
-                return f"{guess} See '{self.prog} --help'."
+            if word.startswith("--") and (guess := nearest(word, self._option_string_actions)):
+                return f"Did you mean '{guess}'? See '{self.prog} --help'."
         elif wrong := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
             word, choices = wrong[1], wrong[2].replace("'", "").split(", ")
-            if (guess := suggest("list" if word == "ls" else word, choices)).endswith("?"):
-                return guess
+            if guess := nearest("list" if word == "ls" else word, choices):
+                return f"Did you mean '{guess}'?"
             if "show" in choices:
                 return f"Did you mean '{self.prog} show {word}'?"
         return None
 
+    def split_off_program(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """A job's options, and its program, whose words argparse must not see."""
+        options: list[str] = []
+        rest, has_unknown = iter(words), False
+        for word in rest:
+            # An unknown option is an error, and there is no telling which words are its values.
+            if word == "--" or not (word.startswith("-") or has_unknown):
+                return options, [*([] if word == "--" else [word]), *rest]
+            action = self._option_string_actions.get(word.partition("=")[0])
+            has_unknown |= action is None
+            value = next(rest, None) if action and action.nargs != 0 and "=" not in word else None
+            if value is not None and word.endswith("-arg"):
+                options.append(f"{word}={value}")  # argparse would take `--tool-arg --flag` for two options.
+            else:
+                options += [word] if value is None else [word, value]
+        return options, []
+
+
+def summary_of(command: str) -> str:
+    return get_kind(command).summary if command in KINDS else _SUMMARIES[command]
+
 
 def command_parser(command: str) -> Parser:
-    module_name, summary = COMMANDS[command]
-    module = importlib.import_module(f"gpudoctor.cli.{module_name}")
+    module = importlib.import_module(f"gpudoctor.cli.commands.{'job' if command in KINDS else command}")
+    summary = summary_of(command)
     parser = Parser(prog=f"gpudoctor {command}", description=f"{summary[0].upper()}{summary[1:]}.")
     parser.set_defaults(command=command, run=module.run)
     module.configure(parser, command)
@@ -80,7 +97,7 @@ def command_parser(command: str) -> Parser:
 
 
 def overview() -> str:
-    rows = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in COMMANDS.items())
+    rows = "\n".join(f"  {name:<12}{summary_of(name)}" for name in COMMANDS)
     return f"""usage: gpudoctor [COMMAND] [options]
 
 An environment doctor and job agent for GPU code.
@@ -118,7 +135,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
-        from gpudoctor.cli.completion import complete
+        from gpudoctor.cli.commands.completion import complete
 
         complete()
     if words[:1] == ["help"] and words[1:]:
@@ -149,23 +166,15 @@ def _command_for(word: str) -> str:
 
 
 def parse(command: str, words: list[str]) -> argparse.Namespace:
-    args, unknown = command_parser(command).parse_known_args(_attach_dashed_values(words))
+    parser = command_parser(command)
+    options, program = parser.split_off_program(words) if command in KINDS else (words, None)
+    args, unknown = parser.parse_known_args(options)
     if unknown:
         # An action such as `hosts show` has options and help of its own.
         args.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if program is not None:
+        args.program = [*args.program, *program]
     return args
-
-
-def _attach_dashed_values(words: list[str]) -> list[str]:
-    """Join `--tool-arg --flag` into one word, since argparse would take the value for an option."""
-    joined: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        if word == "--":
-            return [*joined, word, *rest]
-        value = next(rest, None) if word.startswith("--") and word.endswith("-arg") else None
-        joined.append(word if value is None else f"{word}={value}")
-    return joined
 
 
 def _report(error: GpuDoctorError, words: list[str]) -> int:
@@ -174,7 +183,7 @@ def _report(error: GpuDoctorError, words: list[str]) -> int:
         print(printable(f"  {error.remedy}"), file=sys.stderr)
     form, document, status = _format_asked_for(words), "", error.exit_code
     if form in ("nagios", "npd", "prometheus"):
-        from gpudoctor.cli.health_formats import error_for_monitor
+        from gpudoctor.cli.render.monitoring import error_for_monitor
 
         document, status = error_for_monitor(error, form)
     elif form == "json":
@@ -197,6 +206,8 @@ def _report(error: GpuDoctorError, words: list[str]) -> int:
 def _format_asked_for(words: list[str]) -> str | None:
     """Read from the words themselves, since it may be their parsing that failed."""
     options = words[: words.index("--")] if "--" in words else words
+    if words and words[0] in KINDS:
+        options = command_parser(words[0]).split_off_program(words[1:])[0]
     formats = re.findall(r"(?<!\S)--format[= ](\w+)", " ".join(options))
     return "json" if "--json" in options else next(reversed(formats), None)
 

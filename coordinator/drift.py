@@ -11,7 +11,7 @@ def find_drift(hosts: Iterable[Host]) -> list[Drift]:
     """A host that lacks a component is left to its checks, and so is a Slurm login node."""
     names: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for host in hosts:
-        if host.offer and host.offer.executor != "slurm":
+        if host.offer and not host.offer.checks_per_job:
             agent = {"gpudoctor": host.offer.version} if host.offer.version else {}
             for component, version in {**host.offer.report.versions, **agent}.items():
                 names[component][version].append(host.name)

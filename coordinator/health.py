@@ -9,7 +9,7 @@ def status_of(offer: Offer | None) -> HostStatus:
     if offer is None:
         return "unhealthy"
     report = offer.report
-    if offer.executor == "slurm":  # Its checks are of the bridge. Compute nodes are checked for each job.
+    if offer.checks_per_job:  # Its checks are of the bridge. Compute nodes are checked for each job.
         return "unhealthy" if failing_checks(offer) else "ready"
     if _is_fit_without_gpu(offer):
         return "no-gpu"

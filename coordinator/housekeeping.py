@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 import structlog
 
+from gpudoctor.coordinator.cpu_affinity import stay_on_one_core
 from gpudoctor.coordinator.dispatcher import Dispatcher
 from gpudoctor.coordinator.hub import Hub
-from gpudoctor.coordinator.one_core import stay_on_one_core
 from gpudoctor.coordinator.store import leases, retention
 from gpudoctor.errors import GpuDoctorError
 

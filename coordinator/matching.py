@@ -10,7 +10,9 @@ import msgspec
 
 from gpudoctor.checks.report import Gpu
 from gpudoctor.coordinator.health import failing_checks, healthy_gpus
+from gpudoctor.jobs.kinds import KINDS, get_kind
 from gpudoctor.jobs.spec import DEFAULT_TIMEOUT_S, JobSpec
+from gpudoctor.remote import features
 from gpudoctor.remote.protocol import ClaimRequest, Offer, Placement
 from gpudoctor.text import plural
 
@@ -28,6 +30,7 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True):
     compute_capability: str | None = None
     memory_bytes: int | None = None
     environment: str | None = None
+    features: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, spec: JobSpec, placement: Placement) -> "Needs":
@@ -42,6 +45,7 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True):
             placement.min_compute_capability or None,
             placement.min_memory_bytes or None,
             placement.environment or None,
+            tuple(features.needed_by(spec)),
         )
 
     @classmethod
@@ -74,7 +78,7 @@ class Failure(NamedTuple):
 class Traits(msgspec.Struct, frozen=True, cache_hash=True):
     """All that decides which jobs a host could ever run, but for its name. Many hosts share theirs."""
 
-    is_slurm: bool
+    features: frozenset[str]
     labels: frozenset[tuple[str, str]]
     kinds: frozenset[str] | None
     max_timeout: float | None
@@ -90,7 +94,7 @@ class Traits(msgspec.Struct, frozen=True, cache_hash=True):
         report, policy = offer.report, offer.policy
         readiness = [(None, report.ready), *offer.environments.items()]
         traits = cls(
-            offer.executor == "slurm",
+            frozenset(offer.features),
             frozenset(offer.labels.items()),
             None if policy.kinds is None else frozenset(policy.kinds),
             policy.max_timeout,
@@ -145,34 +149,37 @@ def mismatch(needs: Needs, traits: Traits) -> str | None:
             return f"lacks the label {'='.join(label)}"
     if needs.environment is not None and needs.environment not in traits.environments:
         return f"has no environment '{needs.environment}'"
+    for feature in needs.features:
+        if feature not in traits.features:
+            return f"needs a newer gpudoctor for {feature.removeprefix('kind:')}"
     if traits.kinds is not None and needs.kind not in traits.kinds:
         return f"does not allow {needs.kind} jobs"
     is_chosen = needs.timeout != DEFAULT_TIMEOUT_S  # The default is shortened by the host.
     if is_chosen and traits.max_timeout is not None and needs.timeout > traits.max_timeout:
         return f"allows a --timeout of at most {traits.max_timeout:g} s"
     suitable = sum(count for model, count in traits.models if _suits(needs, model))
-    if traits.is_slurm:
-        # The report is the login node's, so the compute node checks itself before the job runs.
+    if features.ASSIGNS_GPUS in traits.features:
         if needs.gpus and not suitable and (wish := _gpu_wish(needs)):
-            return f"is a Slurm cluster that is not known to have a GPU{wish}"
-        return None
-    if suitable < needs.gpus:
+            return f"is a cluster that is not known to have a GPU{wish}"
+    elif suitable < needs.gpus:
         have = f"only {plural(suitable, 'GPU')}" if suitable else "no GPU"
         return f"has {have}{_gpu_wish(needs)}"
-    return _unready(needs, traits)
+    return None if features.CHECKS_PER_JOB in traits.features else _unready(needs, traits)
 
 
 def choose_gpus(needs: Needs, host: Candidate, request: ClaimRequest) -> list[str] | None:
     """The UUIDs to give the job now, or None if this claim cannot have it."""
     if needs.host not in (None, host.name) or host.drained or host.paused or host.traits is None:
         return None
-    wanted = 0 if host.traits.is_slurm else needs.gpus
+    wanted = 0 if features.ASSIGNS_GPUS in host.traits.features else needs.gpus
     if len(request.free_gpus) + len(request.shareable_gpus) < wanted or mismatch(needs, host.traits):
         return None
     if not wanted:
         return []
     usable = usable_gpus(needs, host)
-    shareable = [] if needs.kind == "profile" else request.shareable_gpus
+    # A kind that only another replica knows gets the safer treatment.
+    may_share = needs.kind in KINDS and not get_kind(needs.kind).exclusive_gpu
+    shareable = request.shareable_gpus if may_share else []
     chosen = [uuid for uuid in dict.fromkeys((*request.free_gpus, *shareable)) if uuid in usable]
     return chosen[:wanted] if len(chosen) >= wanted else None
 

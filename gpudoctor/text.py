@@ -15,10 +15,15 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or all of them."""
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` may be a misspelling of."""
     import difflib
 
+    return next(iter(difflib.get_close_matches(word, sorted(known), n=1)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or all of them."""
     choices = sorted(known)
-    nearest = difflib.get_close_matches(word, choices, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+    guess = nearest(word, choices)
+    return f"Did you mean '{guess}'?" if guess else f"Choose from: {', '.join(choices)}."

@@ -1,10 +1,10 @@
 """One job on this host. Its way through the package:
 
-spec.py         what was asked for
-runner.py       takes it to a result, in a folder (folder.py), beside the host's checks (preflight.py)
-build/          compiles a .cu file or a Cargo project
-kinds/          runs the program under its tool, step by step (job.py, supervisor.py)
-transcripts/    reads what the tool printed
-verdicts.py     corrects that by how the run ended, and by the user's expectations (expectations.py)
-result.py       what comes out; formats/ and pages/ give it as SARIF, JUnit or HTML
+spec.py          what was asked for; options.py maps it to and from a command line
+kinds/           one package for each kind: its descriptor (kind.py), its steps, and its rules
+runner.py        builds the program (build/) and runs the steps (context.py), beside the host's checks
+record.py        what ran, what was skipped and why, and what was seen
+decision/        the pure function from that record to the result
+suggestions.py   turns the result's suggestions into commands, for the place where the user is
+result.py        what comes out; formats/ and pages/ give it as SARIF, JUnit or HTML
 """

@@ -6,13 +6,13 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
 
 MAX_FILES = 1000
 MAX_TOTAL_BYTES = 2 << 30
 
 
-def collect_artifacts(patterns: Sequence[str], workdir: Path, folder: JobFolder) -> list[str]:
+def collect_artifacts(patterns: Sequence[str], workdir: Path, folder: JobDirectory) -> list[str]:
     """Only regular files inside `workdir` are taken. Returns a note for whatever was left."""
     notes = []
     root = workdir.resolve()

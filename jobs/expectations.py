@@ -4,12 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from gpudoctor.children import run_child
+from gpudoctor.diagnosis.evidence import Finding
 from gpudoctor.errors import UsageError
-from gpudoctor.jobs.capping import CappedLog
-from gpudoctor.jobs.evidence import Finding
 from gpudoctor.jobs.file_comparison import compare_files
+from gpudoctor.jobs.log_limit import CappedLog
+from gpudoctor.jobs.record import EXPECTATIONS, JobRecord, Skip, StepRecord
 from gpudoctor.jobs.spec import Expectations, ExpectedFile
+from gpudoctor.process import run_child
 
 SEARCH_TIMEOUT_S = 30.0
 _NO_MATCH = 3
@@ -21,7 +22,7 @@ sys.exit(0 if re.search(sys.argv[2], text, re.MULTILINE) else {_NO_MATCH})
 """
 _HINT = (
     "A wrong result with legal addresses is usually an indexing or arithmetic slip. "
-    "Stop in a thread whose result is wrong: gpudoctor debug --break FILE:LINE --thread X,Y,Z --print EXPR"
+    "Stop in a thread whose result is wrong, with the --break, --thread and --print of a debug job."
 )
 
 
@@ -29,7 +30,7 @@ class Expected:
     """Made before the run, so that a file left by an earlier run is not taken for this one's."""
 
     def __init__(self, expect: Expectations, workdir: Path) -> None:
-        self.undecided: str | None = None
+        self._undecided: str | None = None
         """Why an expectation could be neither confirmed nor refuted."""
         self._expect = expect
         self._workdir = workdir
@@ -41,10 +42,17 @@ class Expected:
                     "Keep the reference in another file.",
                 )
 
-    def unmet(self, output: CappedLog | None) -> list[Finding]:
-        findings = [self._check_output(pattern, output) for pattern in self._expect.output if output]
-        findings += [self._check_file(file) for file in self._expect.files]
-        return [finding for finding in findings if finding]
+    def check(self, run: StepRecord, output: CappedLog | None, record: JobRecord) -> None:
+        if run.exit.cut_by:
+            self._undecided = "the program did not end"
+        else:
+            findings = [self._check_output(pattern, output) for pattern in self._expect.output if output]
+            findings += [self._check_file(file) for file in self._expect.files]
+            record.unmet_expectations = list(filter(None, findings))
+        if self._undecided:
+            record.skipped.append(Skip(EXPECTATIONS, self._undecided, "unchecked-output"))
+        else:
+            record.checked.add(EXPECTATIONS.name)
 
     def _check_output(self, pattern: str, output: CappedLog) -> Finding | None:
         argv = [sys.executable, "-I", "-S", "-c", _SEARCH, str(output.path), pattern]
@@ -54,9 +62,9 @@ class Expected:
                 "wrong-output", f"The output does not match '{pattern}'{_ending(output)}", hint=_HINT
             )
         if search.status == _NO_MATCH:
-            self.undecided = f"'{pattern}' is not in the part of the output that was kept"
+            self._undecided = f"'{pattern}' is not in the part of the output that was kept"
         elif search.status != 0:
-            self.undecided = f"the search for '{pattern}' {search.trouble or 'failed'}"
+            self._undecided = f"the search for '{pattern}' {search.trouble or 'failed'}"
         return None
 
     def _check_file(self, file: ExpectedFile) -> Finding | None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gpudoctor.diagnosis.evidence import Finding, Launch, Stop, Suggestion
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.evidence import Finding, Launch, Stop
 
 Verdict = Literal["clean", "findings", "inconclusive", "error"]
 
@@ -26,6 +26,14 @@ class Step:
 
 
 @dataclass
+class SkippedStep:
+    """A step that a job would have run, and did not."""
+
+    name: str
+    why: str
+
+
+@dataclass
 class Machine:
     """Where a job ran."""
 
@@ -42,6 +50,8 @@ class Result:
     reason: str
     message: str
     next_step: str | None = None
+    suggestion: Suggestion | None = None
+    """The job that `next_step` ends with."""
     not_checked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Facts that bear on the verdict without changing it."""
@@ -50,6 +60,7 @@ class Result:
     launches: list[Launch] = field(default_factory=list)
     stops: list[Stop] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    skipped: list[SkippedStep] = field(default_factory=list)
     machine: Machine | None = None
     findings_exit_code: int = EXIT_CODES["findings"]
     """86, or the user's own `--error-exitcode`."""

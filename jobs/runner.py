@@ -1,7 +1,6 @@
-"""Runs one job from its spec to its result. Serves the local command, the agent and Slurm alike."""
+"""Runs one job from its spec to its result. Serves the local command, the API, the agent and Slurm alike."""
 
 import contextlib
-import importlib
 import os
 import signal
 import threading
@@ -10,16 +9,15 @@ from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError, from_os_error
 from gpudoctor.jobs.build import build, purposes_to_build
-from gpudoctor.jobs.capping import CappedLog
-from gpudoctor.jobs.folder import JobFolder
-from gpudoctor.jobs.job import Job
+from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.log_limit import CappedLog
 from gpudoctor.jobs.preflight import Preflight
 from gpudoctor.jobs.program import require_file, require_program
-from gpudoctor.jobs.result import Result, failure
+from gpudoctor.jobs.record import JobRecord
+from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.supervisor import Sink, Supervisor
-from gpudoctor.jobs.tidying import name_program, shorten_paths
-from gpudoctor.jobs.verdicts import apply_expectations, explain_lack_of_gpu
 
 
 def cancel_on_signals() -> threading.Event:
@@ -34,18 +32,37 @@ def cancel_on_signals() -> threading.Event:
 
 def run_job(
     spec: JobSpec,
-    folder: JobFolder,
+    folder: JobDirectory,
+    *,
+    output: Sink,
+    cancel: threading.Event,
+    progress: Callable[[str], None] = lambda step: None,
+    preflighted: bool = False,
+    cwd: Path | None = None,
+) -> Result:
+    """As `run_in_this_process`, but in a child, which leaves the caller's own children and signals alone."""
+    from gpudoctor.jobs.worker import WorkOrder, run_in_worker
+
+    return run_in_worker(WorkOrder(spec, folder.path, preflighted), cwd, output, progress, cancel)
+
+
+def run_in_this_process(
+    spec: JobSpec,
+    directory: JobDirectory,
     *,
     output: Sink,
     cancel: threading.Event,
     progress: Callable[[str], None] = lambda step: None,
     preflighted: bool = False,
 ) -> Result:
-    """Run `spec` in the current folder, and write `result.json` however it ends.
+    """Run `spec` in the current directory, and write `result.json` however it ends.
 
-    With `preflighted`, the caller has checked the host and keeps the output.
+    Every child of this process is taken for the job's, and ended with it. With `preflighted`, the caller has
+    checked the host and keeps the output.
     """
-    workdir = Path.cwd()
+    # Where a parent ignored this signal, every child would seem to exit with code 0.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    workdir, record = Path.cwd(), JobRecord(spec)
     env = _environment(spec)
     purposes = [*spec.purposes(), *purposes_to_build(spec, workdir)]
     preflight = Preflight(
@@ -54,35 +71,34 @@ def run_job(
 
     def meanwhile() -> None:
         preflight.start()
-        folder.keep_spec(spec)
+        directory.keep_spec(spec)
 
     supervisor = Supervisor(cancel, meanwhile, await_own_children=preflight.wait)
-    job = Job(spec, folder, workdir, env, list(spec.command), preflight, supervisor, output, progress)
+    job = JobContext(
+        record, directory, workdir, env, list(spec.command), preflight, supervisor, output, progress
+    )
     try:
         with contextlib.ExitStack() as stack:
             if not preflighted:
-                log = stack.enter_context(contextlib.closing(CappedLog(folder.output)))
+                log = stack.enter_context(contextlib.closing(CappedLog(directory.output)))
                 job.output = _both(log.write, output)
-            result = _carry_out(job)
+            _observe(job)
     except GpuDoctorError as error:
-        result = failure(spec.kind, error)
-        if error.reason == "cancelled":
-            result.verdict = "inconclusive"
+        record.failure = error
     except OSError as error:
-        result = failure(spec.kind, from_os_error(error))
+        record.failure = from_os_error(error)
         if error.filename in job.command[:1]:
-            result.next_step = (
+            record.failure.remedy = (
                 "It cannot be started: check its #! line, or that it was built for this machine."
             )
-    result.kind = spec.kind
-    result.steps = job.steps
-    result.machine = preflight.machine()
-    folder.keep_spec(spec)
-    folder.write_result(result)
+    record.machine = preflight.machine()
+    result = _result_of(record)
+    directory.keep_spec(spec)
+    directory.write_result(result)
     return result
 
 
-def _carry_out(job: Job) -> Result:
+def _observe(job: JobContext) -> None:
     spec = job.spec
     spec.validate()
     _require_inputs(job)
@@ -93,22 +109,29 @@ def _carry_out(job: Job) -> Result:
 
             job.expected = Expected(spec.expect, job.workdir)
         build(job)
-        result: Result = importlib.import_module(f"gpudoctor.jobs.kinds.{spec.kind}").run(job)
+        job.kind.observe(job)
     finally:
         # A failed check explains whatever else went wrong.
         job.preflight.require()
-    explain_lack_of_gpu(job, result)
-    apply_expectations(job, result)
-    if spec.command:
-        from gpudoctor.jobs.binary_advice import add_binary_advice
+    if not job.record.was_cancelled:
+        from gpudoctor.jobs.inspection import inspect_program
 
-        add_binary_advice(job, result)
-        name_program(result, spec.command)
+        inspect_program(job)
     if spec.artifacts:
         from gpudoctor.jobs.artifacts import collect_artifacts
 
-        result.notes += collect_artifacts(spec.artifacts, job.workdir, job.folder)
-    shorten_paths(result, job.workdir)
+        job.record.notes += collect_artifacts(spec.artifacts, job.workdir, job.directory)
+
+
+def _result_of(record: JobRecord) -> Result:
+    # These are imported late, so that the program starts sooner.
+    from gpudoctor.jobs.decision import decide
+
+    result = decide(record)
+    if result.suggestion or result.findings:
+        from gpudoctor.jobs.suggestions import Origin, render_suggestions
+
+        render_suggestions(result, Origin(record.spec))
     return result
 
 
@@ -120,7 +143,7 @@ def _environment(spec: JobSpec) -> dict[str, str]:
     return env
 
 
-def _require_inputs(job: Job) -> None:
+def _require_inputs(job: JobContext) -> None:
     if job.command:
         require_program(job.command[0], job.workdir, job.env)
     job.spec.with_option_files(lambda name: require_file(name, job.workdir))

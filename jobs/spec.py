@@ -6,16 +6,19 @@ import re
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
 from pathlib import PurePosixPath
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from gpudoctor.errors import UsageError
-from gpudoctor.jobs.tool_options import validate_tool_args
+from gpudoctor.jobs.kinds import KINDS as KINDS
+from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.text import suggest
 
-Kind = Literal["sanitize", "debug", "profile", "run", "triage"]
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[KINDS]
 SanitizerTool = Literal["memcheck", "racecheck", "initcheck", "synccheck", "all"]
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
 DEFAULT_TIMEOUT_S = 1800.0
 BUILD_TIMEOUT_S = 1800.0
 WIND_DOWN_S = 120.0
@@ -31,8 +34,6 @@ DTYPES = {
     "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
 }  # fmt: skip
 """The element types of raw files, with their `struct` codes."""
-_PURPOSE_OF_KIND = {"sanitize": "sanitize", "triage": "sanitize", "debug": "debug", "profile": "profile"}
-_MOST_RUNS_OF_KIND = {"sanitize": 6, "triage": 12}
 _COORDINATES = r"\d{1,10}(,\d{1,10}){0,2}"
 
 
@@ -48,7 +49,7 @@ class BuildOptions:
 
 @dataclass
 class SanitizeOptions:
-    tool: SanitizerTool = "memcheck"
+    tool: str = "memcheck"
     leak_check: bool = False
     padding: int | None = None
     """None is narrow for memcheck alone, and wide where every tool runs."""
@@ -128,9 +129,12 @@ class Expectations:
 
 @dataclass
 class JobSpec:
-    """Relative paths start from the job's working folder."""
+    """Relative paths start from the job's working folder.
 
-    kind: Kind
+    `kind` and other choices are plain text here, so that a later release's jobs can still be listed.
+    """
+
+    kind: str
     command: list[str]
     timeout: float = DEFAULT_TIMEOUT_S
     gpus: int = 1
@@ -144,17 +148,23 @@ class JobSpec:
     profile: ProfileOptions = field(default_factory=ProfileOptions)
     expect: Expectations = field(default_factory=Expectations)
     schema_version: int = 1
+    options: dict[str, Any] = field(default_factory=dict)
+    """The options of a kind that has no field above."""
+    include: list[str] = field(default_factory=list)
+    """More files to upload for a remote job."""
+    secret_names: list[str] = field(default_factory=list)
+    """Of the secrets that a remote job was submitted with."""
 
     def purposes(self) -> list[str]:
         """What a host must be ready for. Triage goes without the debugger where there is none."""
-        needed = [_PURPOSE_OF_KIND.get(self.kind, "run")]
+        needed = [get_kind(self.kind).purpose]
         if self.command and self.command[0].endswith(".cu"):
             needed.append("cuda")
         return needed
 
     def longest_s(self) -> float:
         """A bound on the whole job. `timeout` limits each run of the program, and there can be several."""
-        return BUILD_TIMEOUT_S + _MOST_RUNS_OF_KIND.get(self.kind, 1) * (self.timeout + WIND_DOWN_S)
+        return BUILD_TIMEOUT_S + get_kind(self.kind).most_runs * (self.timeout + WIND_DOWN_S)
 
     def with_option_files(self, relocate: Callable[[str], str]) -> "JobSpec":
         """A copy in which each input file that an option names has gone through `relocate`."""
@@ -167,9 +177,17 @@ class JobSpec:
             expected.reference = relocate(expected.reference)
         return moved
 
+    def possible_files(self) -> list[str]:
+        """Every word that may name a file which the job reads or writes."""
+        words = [*self.command, *self.tool_args, *self.build.args, *self.env.values(), *self.include]
+        words += filter(None, (self.debug.script, self.debug.core))
+        words += [name for expected in self.expect.files for name in (expected.output, expected.reference)]
+        return [*words, *(word.partition("=")[2] for word in words if "=" in word)]
+
     def validate(self) -> None:
         """Raise UsageError for a spec that no host could run."""
-        if not (self.command and self.command[0]) and not (self.kind == "debug" and self.debug.core):
+        kind = get_kind(self.kind)
+        if not (self.command and self.command[0]) and kind.needs_program(self):
             raise UsageError("No program was given.", f"Name it last: gpudoctor {self.kind} -- ./PROGRAM")
         if not 0 < self.timeout < math.inf:
             raise UsageError(
@@ -186,7 +204,12 @@ class JobSpec:
             raise UsageError("An argument holds a NUL byte.", "Remove it: no program can receive one.")
         for pattern in self.artifacts:
             _require_inside_workdir(pattern)
-        validate_tool_args(self.kind, self.tool_args)
+        if self.sanitize.tool not in get_args(SanitizerTool):
+            tools = get_args(SanitizerTool)
+            raise UsageError(
+                f"There is no --tool '{self.sanitize.tool}'.", suggest(self.sanitize.tool, tools)
+            )
+        kind.validate_options(self)
         self.expect.validate()
         self.debug.validate()
 

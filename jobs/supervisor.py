@@ -7,11 +7,11 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from gpudoctor.jobs import process_tree
+from gpudoctor.jobs.record import ProcessExit
 
 Sink = Callable[[bytes], None]
 
@@ -21,21 +21,11 @@ _POLL_S = 0.02
 _CHUNK_BYTES = 1 << 20
 
 
-@dataclass
-class Ending:
-    exit_status: int | None
-    """None if the command did not end by itself."""
-    cut_by: Literal["timeout", "cancelled"] | None = None
-    left_running: bool = False
-    """Whether some of its processes had to be ended."""
-    survivors: list[int] = field(default_factory=list)
-    """Those that would not die."""
-
-
 class Pipe:
     """Carries what children write to `fd` into `sink`, on a thread, so a slow sink delays no deadline."""
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: Sink, on_failure: Callable[[], None] = lambda: None) -> None:
+        self._on_failure = on_failure
         self._source, self.fd = os.pipe()
         self._sink = sink
         self._failure: Exception | None = None
@@ -67,6 +57,7 @@ class Pipe:
                     return
         except Exception as error:
             self._failure = error
+            self._on_failure()
         finally:
             os.close(self._source)
 
@@ -91,10 +82,10 @@ class Supervisor:
         output: Pipe,
         also_pass: Sequence[Pipe] = (),
         interrupt: Callable[[int], None] | None = None,
-    ) -> Ending:
+    ) -> ProcessExit:
         """At the timeout, `interrupt` is called with the pid, to let the command wind down by itself."""
         if self.cancel.is_set():
-            return Ending(None, "cancelled")
+            return ProcessExit(cut_by="cancelled")
         process_tree.adopt_orphans()
         child = subprocess.Popen(
             argv,
@@ -106,17 +97,17 @@ class Supervisor:
             pass_fds=[pipe.fd for pipe in also_pass],
             start_new_session=True,
         )
-        ending = Ending(None)
         try:
             self.meanwhile()
-            ending.exit_status = self._wait(child, timeout_s)
-            if ending.exit_status is None:
-                ending.cut_by = "cancelled" if self.cancel.is_set() else "timeout"
-            if ending.cut_by == "timeout" and interrupt:
+            code = self._wait(child, timeout_s)
+            ended = ProcessExit(
+                code, None if code is not None else "cancelled" if self.cancel.is_set() else "timeout"
+            )
+            if ended.cut_by == "timeout" and interrupt:
                 self._interrupt(child, interrupt)
         finally:
-            self._end_the_rest(child, ending)
-        return ending
+            survivors = self._end_the_rest(child)
+        return ended if survivors is None else ended._replace(left_running=True, survivors=survivors)
 
     def _wait(self, child: "subprocess.Popen[bytes]", timeout_s: float) -> int | None:
         """The exit status, or None at the timeout or a cancel."""
@@ -134,13 +125,15 @@ class Supervisor:
             if self._wait(child, INTERRUPT_EVERY_S) is not None:
                 return
 
-    def _end_the_rest(self, child: "subprocess.Popen[bytes]", ending: Ending) -> None:
+    def _end_the_rest(self, child: "subprocess.Popen[bytes]") -> list[int] | None:
+        """The processes that will not die, or None if none was left to end."""
         self.await_own_children()
-        ending.left_running = child.poll() is None or not process_tree.reap_children()
-        if ending.left_running:
-            ending.survivors = process_tree.end_processes(lambda: process_tree.descendants(os.getpid()))
-            child.poll()
-            process_tree.reap_children()
+        if child.poll() is not None and process_tree.reap_children():
+            return None
+        survivors = process_tree.end_processes(lambda: process_tree.descendants(os.getpid()))
+        child.poll()
+        process_tree.reap_children()
+        return survivors
 
 
 @contextlib.contextmanager

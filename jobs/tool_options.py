@@ -4,18 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from gpudoctor.errors import UsageError
-from gpudoctor.text import suggest
 
-SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
-KERNEL_INCLUDES = ("--kernel-name", "--kernel-regex")
-KERNEL_EXCLUDES = ("--kernel-name-exclude", "--kernel-regex-exclude")
-SANITIZER_FILTERS = (*KERNEL_INCLUDES, *KERNEL_EXCLUDES, "--launch-skip", "--launch-count")
-NCU_FILTERS = (
-    "--devices", "--kernel-id", "--launch-skip-before-match", "--native-exclude", "--native-include",
-    "--nvtx-exclude", "--nvtx-include", "--profile-from-start", "--python-exclude", "--python-include",
-    "--range-filter", "--target-processes-filter",
-)  # fmt: skip
-"""Besides those that have an option of gpudoctor's own."""
 _SHORT = {
     "-c": "--launch-count",
     "-i": "--import",
@@ -24,9 +13,9 @@ _SHORT = {
     "-q": "--quiet",
     "-s": "--launch-skip",
 }
-_RUNS_NOTHING = "it runs no program, and 'gpudoctor explain' reads saved reports"
-_OWN_FILE = "gpudoctor keeps that file in the job folder"
-_DROPS_EVIDENCE = "it drops the lines that show whether the tool attached"
+RUNS_NOTHING = "it runs no program, and 'gpudoctor explain' reads saved reports"
+OWN_FILE = "gpudoctor keeps that file in the job folder"
+DROPS_EVIDENCE = "it drops the lines that show whether the tool attached"
 
 
 class ToolOptions:
@@ -62,58 +51,6 @@ class ToolOptions:
     def _full_name(self, name: str) -> str:
         meant = [full for full in (*self.KNOWN, *self.REFUSED) if full.startswith(name)]
         return meant[0] if len(meant) == 1 else name
-
-
-class SanitizerOptions(ToolOptions):
-    REFUSED: ClassVar = {
-        "--log-file": _OWN_FILE,
-        "--prefix": "gpudoctor finds the report by its prefix",
-        "--quiet": _DROPS_EVIDENCE,
-        "--read": _RUNS_NOTHING,
-    }
-    KNOWN = (
-        *SANITIZER_FILTERS, "--check-exit-code", "--error-exitcode", "--initcheck-address-space",
-        "--launch-timeout", "--leak-check", "--padding", "--print-level", "--print-limit",
-        "--racecheck-detect-level", "--report-api-errors", "--require-cuda-init", "--strip-paths",
-        "--suppressions", "--target-processes", "--target-processes-filter", "--tool",
-        "--track-stream-ordered-races",
-    )  # fmt: skip
-
-    def validate(self) -> None:
-        super().validate()
-        for tool in set(self.values("--tool")) - set(SANITIZER_TOOLS):
-            raise UsageError(f"The sanitizer has no tool '{tool}'.", suggest(tool, SANITIZER_TOOLS))
-        for code in self.values("--error-exitcode"):
-            if not (code.isdecimal() and len(code) < 4 and int(code) < 256):
-                raise UsageError(f"--error-exitcode is '{code}'.", "Give a number from 0 to 255.")
-        # The sanitizer also takes +5 and -1, and a filter that we misread could be taken to match.
-        for name, value in self:
-            if name in ("--launch-skip", "--launch-count") and not value.isdecimal():
-                raise UsageError(f"{name} needs a number of launches.", "Give digits, without a sign.")
-
-
-class NcuOptions(ToolOptions):
-    REFUSED: ClassVar = {
-        "--export": _OWN_FILE,
-        "--import": _RUNS_NOTHING,
-        "--log-file": _OWN_FILE,
-        "--quiet": _DROPS_EVIDENCE,
-    }
-    KNOWN = (
-        *NCU_FILTERS, "--clock-control", "--config-file", "--csv", "--kernel-name", "--launch-count",
-        "--launch-skip", "--nvtx", "--page", "--set", "--target-processes",
-    )  # fmt: skip
-
-
-def validate_tool_args(kind: str, words: Sequence[str]) -> None:
-    if kind == "run" and words:
-        raise UsageError("A plain run has no tool for --tool-arg.", "Put the program's arguments after it.")
-    if kind == "profile":
-        NcuOptions(words).validate()
-    elif kind in ("sanitize", "triage"):
-        SanitizerOptions(words).validate()
-    if kind == "triage" and SanitizerOptions(words).values("--tool"):
-        raise UsageError("A triage runs every tool.", "For one alone, use 'gpudoctor sanitize --tool NAME'.")
 
 
 def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str]]:

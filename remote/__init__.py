@@ -1,11 +1,12 @@
-"""Jobs on other hosts: the wire protocol and its clients. `Client` is the public Python API."""
+"""Jobs on other hosts: the wire protocol and its clients. `Client` and `CoordinatorBackend` are public."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gpudoctor.remote.backend import CoordinatorBackend
     from gpudoctor.remote.client import Client
 
-__all__ = ["Client"]
+__all__ = ["Client", "CoordinatorBackend"]
 
 
 def __getattr__(name: str) -> object:
@@ -14,4 +15,8 @@ def __getattr__(name: str) -> object:
         from gpudoctor.remote.client import Client
 
         return Client
+    if name == "CoordinatorBackend":
+        from gpudoctor.remote.backend import CoordinatorBackend
+
+        return CoordinatorBackend
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.files import write_atomically
+from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH, secrets_among
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.records import to_data, to_json
 from gpudoctor.remote import bundle
@@ -42,7 +43,6 @@ from gpudoctor.remote.protocol import (
     Placement,
     Submission,
 )
-from gpudoctor.remote.secrets import MIN_SECRET_LENGTH, secrets_among
 from gpudoctor.settings import load_settings
 
 T = TypeVar("T")
@@ -113,9 +113,11 @@ class Client:
     ) -> Job:
         """Upload what `spec` needs from `cwd`, and queue it. `on_upload` gets the bytes sent and in all."""
         _check_sendable(spec, secrets or {})
+        include = list(dict.fromkeys([*spec.include, *include]))
         inputs = gather_inputs(spec, include, Path(cwd) if cwd else None)
         hidden = {**secrets_among(spec.env), **(secrets or {})}
         inputs.spec.env = {name: value for name, value in spec.env.items() if name not in hidden}
+        inputs.spec.include, inputs.spec.secret_names = include, list(hidden)
         placement = placement or Placement()
         submission = Submission(
             inputs.spec,
@@ -124,6 +126,13 @@ class Client:
             placement=dataclasses.replace(placement, purposes=[*placement.purposes, *inputs.purposes]),
             secrets=hidden,
         )
+        try:
+            return self._queue("/jobs", submission)
+        except RefusedError as error:
+            if error.reason != "bad-record" or not (include or hidden):
+                raise
+        # The first release's coordinator refuses these two fields, which now serve only suggested commands.
+        submission.spec.include, submission.spec.secret_names = [], []
         return self._queue("/jobs", submission)
 
     def job(self, job_id: str) -> Job:

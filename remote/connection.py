@@ -16,7 +16,7 @@ from gpudoctor import __version__
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.records import RecordError, from_json, to_json
 from gpudoctor.remote.address import ConnectionSettings, authorities, checked_url, proxy_for
-from gpudoctor.remote.protocol import API_PREFIX, PROBLEM_HEADER, Problem
+from gpudoctor.remote.protocol import API_PREFIX, PROBLEM_HEADER, PROTOCOL, PROTOCOL_HEADER, Problem
 
 T = TypeVar("T")
 
@@ -75,6 +75,7 @@ class Connection:
         headers = {
             "Authorization": f"Bearer {token}",
             "User-Agent": f"gpudoctor/{__version__}",
+            PROTOCOL_HEADER: str(PROTOCOL),
             # httpx would expand a compressed reply with no limit.
             "Accept-Encoding": "identity",
         }

@@ -9,8 +9,8 @@ from pathlib import Path
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.bundle import MAX_FILES, MAX_UNPACKED_BYTES, Link, Manifest
-from gpudoctor.remote.folders import is_private, walk
 from gpudoctor.remote.references import C_SUFFIXES, cargo_folders, module_files, referenced_files
+from gpudoctor.remote.upload_filter import is_private, walk
 
 SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".jl", ".pl", ".rb", ".lua", ".js", ".R"}
 # Headers under these belong to the host's own toolchain.

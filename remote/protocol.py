@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from gpudoctor.checks.report import Gpu, Report
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.remote.features import ASSIGNS_GPUS, CHECKS_PER_JOB
 
 API_PREFIX = "/api/v1"
 ATTEMPT_TOKEN_HEADER = "X-Attempt-Token"
@@ -16,6 +17,9 @@ TRANSCRIPT_END_HEADER = "X-Transcript-End"
 """`true` on a transcript reply after which no more bytes are expected."""
 PROBLEM_HEADER = "X-Problem"
 """The Problem as JSON, on a refusal of HEAD, which can have no body."""
+PROTOCOL_HEADER = "X-Gpudoctor-Protocol"
+PROTOCOL = 2
+"""A client that sends this reads any job kind, choice and host status. The first release's sent none."""
 
 LONG_POLL_S = 25.0
 HEARTBEAT_S = 10.0
@@ -139,16 +143,32 @@ class Offer:
     policy: Policy = field(default_factory=Policy)
     sandbox: str = "none"
     executor: str = "local"
-    """With `slurm`, the scheduler grants GPUs and the report describes only the login node."""
+    """Its name, for display. What it can do is in `features`."""
     version: str = ""
     answers_check: int = 0
     """The number of the last CheckOrder carried out."""
+    features: list[str] = field(default_factory=list)
+    """What the host can do beyond what every agent can. See `gpudoctor.remote.features`."""
+
+    def __post_init__(self) -> None:
+        # The first release's Slurm bridge said this only by its name.
+        if self.executor == "slurm" and not self.features:
+            self.features = [ASSIGNS_GPUS, CHECKS_PER_JOB]
+
+    @property
+    def assigns_gpus(self) -> bool:
+        return ASSIGNS_GPUS in self.features
+
+    @property
+    def checks_per_job(self) -> bool:
+        return CHECKS_PER_JOB in self.features
 
 
 @dataclass
 class Host:
     name: str
-    status: HostStatus
+    status: str
+    """A HostStatus, or one that a later release has added."""
     offer: Offer | None = None
     """In a listing, the report holds only the checks that warn, fail or are unknown."""
     failing: list[str] = field(default_factory=list)

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from gpudoctor.agent.local.python import python_command
 from gpudoctor.agent.local.sandbox import Reach, Sandbox, Workspace
 from gpudoctor.checks.report import PURPOSES, CheckResult, Report
-from gpudoctor.children import run_child
+from gpudoctor.interpreter import python_command
+from gpudoctor.process import run_child
 from gpudoctor.records import RecordError, from_data
 
 TOOL_TIMEOUT_S = 20

@@ -7,20 +7,22 @@ from dataclasses import dataclass, field
 import structlog
 
 from gpudoctor.agent.attempt import EndState, HeldAttempt
-from gpudoctor.agent.local.collecting import collect_artifacts, read_result
+from gpudoctor.agent.local.artifacts import collect_artifacts, read_result
 from gpudoctor.agent.local.masking import Masker, mask_result
 from gpudoctor.agent.local.policy import Watchdog
 from gpudoctor.agent.local.runner import Runner
 from gpudoctor.agent.settings import AgentSettings
 from gpudoctor.agent.state import StateFolder
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.capping import Cap
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.log_limit import Cap
 from gpudoctor.jobs.result import Machine, Result, failure
 from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.jobs.suggestions import render_suggestions
 from gpudoctor.remote.bundle import BadBundleError, unpack
 from gpudoctor.remote.protocol import Attempt
 from gpudoctor.remote.sizes import format_size
+from gpudoctor.remote.suggestions import remote_origin
 
 POLL_S = 0.1
 FULL_DISK_PATIENCE_S = 60.0
@@ -54,6 +56,8 @@ class Execution:
         )
         result.notes += [*self._notes, *notes]
         result.machine = machine
+        # The runner's own spec holds the secrets and this host's GPUs.
+        render_suggestions(result, remote_origin(self.attempt.spec, self.attempt.placement))
         state: EndState = "cancelled" if is_cancelled else "finished"
         self.held.seal(mask_result(result, self.secrets), artifacts, state)
 
@@ -76,7 +80,7 @@ class Execution:
     def _execute(self, spec: JobSpec) -> Result:
         try:
             working_folder = self._unpack_bundle()
-            JobFolder(self.runner.workspace.job_folder).write_spec(spec)
+            JobDirectory(self.runner.workspace.job_folder).write_spec(spec)
             self.held.start()
             log.info("job-started", kind=spec.kind, gpus=self.attempt.gpus)
             self.runner.go(working_folder)

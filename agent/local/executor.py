@@ -22,10 +22,11 @@ from gpudoctor.agent.state import StateFolder, remove_tree
 from gpudoctor.checks.gpus import visible_gpus
 from gpudoctor.checks.report import Gpu, Report
 from gpudoctor.errors import GpuDoctorError
+from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.process_tree import end_processes
 from gpudoctor.jobs.result import Machine
+from gpudoctor.jobs.secrets import secrets_among
 from gpudoctor.remote.protocol import Attempt, Offer
-from gpudoctor.remote.secrets import secrets_among
 
 EXTRA_JOBS = 2
 """By default, this many jobs without a GPU can run beside one on each GPU."""
@@ -77,7 +78,7 @@ class LocalExecutor(Executor):
 
     def run(self, attempt: Attempt, held: HeldAttempt) -> None:
         spec, environment = permitted_spec(attempt, self._settings), attempt.placement.environment or None
-        gpus = self._pool.acquire(attempt.gpus, alone=spec.kind == "profile")
+        gpus = self._pool.acquire(attempt.gpus, alone=get_kind(spec.kind).exclusive_gpu)
         try:
             runner = self._standby.take(Reach(environment, self._pool.device_minors(attempt.gpus)))
         except OSError as error:

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 import structlog
 
 from gpudoctor.agent.attempt import NotNowError
-from gpudoctor.agent.local.python import python_command
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.probes.stuck import stuck_probe
 from gpudoctor.checks.report import Gpu
-from gpudoctor.children import run_child
+from gpudoctor.interpreter import python_command
+from gpudoctor.process import run_child
 from gpudoctor.records import RecordError, from_json
 
 PROBE_TIMEOUT_S = 15.0

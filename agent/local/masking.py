@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpudoctor.jobs.result import Result
+from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH
 from gpudoctor.records import from_data, to_data
-from gpudoctor.remote.secrets import MIN_SECRET_LENGTH
 
 MASK = "[masked]"
 

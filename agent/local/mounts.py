@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from gpudoctor.agent.local.python import PACKAGE, import_folders
 from gpudoctor.agent.settings import AgentSettings, Environment
 from gpudoctor.checks.locate import find_program
+from gpudoctor.interpreter import PACKAGE, import_folders
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/etc/resolv.conf"),

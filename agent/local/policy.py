@@ -8,7 +8,7 @@ import time
 from gpudoctor.agent.local.runner import Runner
 from gpudoctor.agent.settings import AgentSettings
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import Attempt
 from gpudoctor.remote.sizes import format_size
@@ -49,7 +49,7 @@ class Watchdog:
 
     def __init__(self, runner: Runner, spec: JobSpec, settings: AgentSettings) -> None:
         self._runner = runner
-        self._result_path = JobFolder(runner.workspace.job_folder).result
+        self._result_path = JobDirectory(runner.workspace.job_folder).result
         self._memory_limit = settings.size("max_memory")
         self._allowance_s = allowance_s(spec, settings)
         # The runner enforces the job's own timeout, and gets a head start at that.

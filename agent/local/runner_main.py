@@ -10,11 +10,19 @@ import sys
 from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.folder import JobFolder
-from gpudoctor.jobs.runner import cancel_on_signals, run_job
+from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.runner import cancel_on_signals, run_in_this_process
 
 # A local job imports these late, so that its program starts sooner. A waiting runner has the time.
-_WARM_UP = ("ctypes", "gpudoctor.jobs.kinds.run", "gpudoctor.jobs.transcripts", "gpudoctor.records")
+_WARM_UP = (
+    "ctypes",
+    "gpudoctor.diagnosis.catalog.cuda",
+    "gpudoctor.diagnosis.reader",
+    "gpudoctor.jobs.inspection",
+    "gpudoctor.jobs.kinds.run.rules",
+    "gpudoctor.jobs.kinds.run.steps",
+    "gpudoctor.records",
+)
 
 
 def _write_output(chunk: bytes) -> None:
@@ -22,7 +30,7 @@ def _write_output(chunk: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def main(folder: JobFolder) -> int:
+def main(folder: JobDirectory) -> int:
     for module in _WARM_UP:
         importlib.import_module(module)
     if not (line := sys.stdin.readline()):
@@ -31,7 +39,7 @@ def main(folder: JobFolder) -> int:
     try:
         os.chdir(json.loads(line))
         os.environ["PWD"] = os.getcwd()
-        run_job(folder.read_spec(), folder, output=_write_output, cancel=cancel, preflighted=True)
+        run_in_this_process(folder.read_spec(), folder, output=_write_output, cancel=cancel, preflighted=True)
     except (GpuDoctorError, OSError) as error:
         print(f"gpudoctor: {error}", file=sys.stderr, flush=True)
         return 1
@@ -40,4 +48,4 @@ def main(folder: JobFolder) -> int:
 
 if __name__ == "__main__":
     # Python's own shutdown would only delay the result.
-    os._exit(main(JobFolder(Path(sys.argv[1]))))
+    os._exit(main(JobDirectory(Path(sys.argv[1]))))

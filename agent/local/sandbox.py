@@ -7,12 +7,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpudoctor.agent.local.environment import job_variables
 from gpudoctor.agent.local.mounts import Mount, find_mounts
-from gpudoctor.agent.local.python import python_command
-from gpudoctor.agent.local.variables import job_variables
 from gpudoctor.agent.settings import AgentSettings, Environment
 from gpudoctor.agent.state import remove_tree
-from gpudoctor.children import run_child
+from gpudoctor.interpreter import python_command
+from gpudoctor.process import run_child
 
 WORKSPACE_VARIABLE = "GPUDOCTOR_WORKSPACE"
 """Marks every process of a job, so that one can be found after its parents have died."""

@@ -23,6 +23,7 @@ from gpudoctor.agent.spool import Spool, read_record
 from gpudoctor.agent.state import StateFolder, remove_tree
 from gpudoctor.checks.report import PURPOSES, CheckResult, Report
 from gpudoctor.errors import GpuDoctorError, UsageError
+from gpudoctor.remote.features import ASSIGNS_GPUS, CHECKS_PER_JOB
 from gpudoctor.remote.protocol import Attempt, Offer
 from gpudoctor.text import suggest
 
@@ -69,6 +70,7 @@ class SlurmBridge(Executor):
             environments=dict.fromkeys(self._settings.environments, unknown),
             sandbox="none" if self._settings.allow_unsandboxed else "bubblewrap",
             executor="slurm",
+            features=[ASSIGNS_GPUS, CHECKS_PER_JOB],
         )
 
     def capacity(self) -> Capacity:

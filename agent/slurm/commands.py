@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gpudoctor.agent.slurm.states import SlurmJob
-from gpudoctor.children import run_child
 from gpudoctor.errors import GpuDoctorError
+from gpudoctor.process import run_child
 
 TIMEOUT_S = 120.0
 """Longer than a client's own retries while a backup controller takes over."""

@@ -12,7 +12,7 @@ import time
 import structlog
 
 from gpudoctor.agent.attempt import HeldAttempt, NotNowError
-from gpudoctor.agent.slurm import commands, endings
+from gpudoctor.agent.slurm import commands, exit_states
 from gpudoctor.agent.slurm.commands import SlurmError
 from gpudoctor.agent.slurm.handover import Handover, Progress, Ticket
 from gpudoctor.agent.slurm.queue import Queue
@@ -173,16 +173,19 @@ class Relay:
         if progress and progress.gave_up_waiting:
             raise NotNowError("The compute node could not wait any longer for the coordinator.")
         completion = progress.last_completion if progress else None
-        ending = endings.judge(progress, self._job, was_cancelled=self._held.cancelled.is_set())
+        ending = exit_states.exit_state_of(progress, self._job, was_cancelled=self._held.cancelled.is_set())
         if completion and completion.transcript_sha256 != self._spool.sha256():
-            ending = endings.DAMAGED
+            ending = exit_states.DAMAGED
         nothing = Result(kind=record.kind, verdict="error", reason="no-result", message="")
         result, state = (completion.result, completion.state) if completion else (nothing, "lost")
         if ending:
-            result, state = endings.overrule(result, ending, self._subject(), record.job_id), ending.state
+            result, state = (
+                exit_states.apply_exit_state(result, ending, self._subject(), record.job_id),
+                ending.state,
+            )
         else:
             result.notes.append(f"It was {self._subject()}.")
-        if ending == endings.NO_RESULT:
+        if ending == exit_states.NO_RESULT:
             result.notes.append(f"Its last words: {self._handover.last_words() or 'none'}")
         self._held.seal(result, self._copy_artifacts(progress, result) if progress else [], state)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from gpudoctor.agent.local.environment import job_variables
 from gpudoctor.agent.local.policy import allowance_s
-from gpudoctor.agent.local.python import python_command
-from gpudoctor.agent.local.variables import job_variables
 from gpudoctor.agent.settings import AgentSettings, Environment
 from gpudoctor.agent.slurm.handover import Handover, Order, Ticket
 from gpudoctor.agent.slurm.settings import SlurmSettings
+from gpudoctor.interpreter import python_command
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import Attempt, Terms
 

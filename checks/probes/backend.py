@@ -9,7 +9,7 @@ from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import Found, newest_first, on_path, variable_roots
 from gpudoctor.checks.probes import rust
 from gpudoctor.checks.project import BACKEND_CRATE, read_pin
-from gpudoctor.checks.reading import read_bytes, read_text
+from gpudoctor.checks.safe_read import read_bytes, read_text
 
 FILE_NAME = "librustc_codegen_cuda.so"
 ENTRY_POINT = "__rustc_codegen_backend"

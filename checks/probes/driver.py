@@ -12,7 +12,7 @@ from gpudoctor.checks.locate import WSL_FOLDER, is_stub, loader_candidates, newe
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Trouble, excerpt, trouble_of
 from gpudoctor.checks.probes.stuck import stuck_probe
-from gpudoctor.checks.reading import read_text
+from gpudoctor.checks.safe_read import read_text
 
 if TYPE_CHECKING:
     from gpudoctor.checks.report import Gpu

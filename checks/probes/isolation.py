@@ -9,7 +9,7 @@ import gpudoctor
 from gpudoctor.checks import isolated
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.probes.programs import Trouble, trouble_of
-from gpudoctor.children import ChildRun
+from gpudoctor.process import ChildRun
 
 
 class Answers(NamedTuple):

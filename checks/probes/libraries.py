@@ -8,7 +8,7 @@ from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import Found, loader_candidates, oxide_roots, variable_roots
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Trouble
-from gpudoctor.checks.reading import read_bytes
+from gpudoctor.checks.safe_read import read_bytes
 
 NVVM_SYMBOLS = (
     "CreateProgram DestroyProgram AddModuleToProgram VerifyProgram CompileProgram GetCompiledResultSize "

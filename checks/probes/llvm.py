@@ -17,7 +17,7 @@ from gpudoctor.checks.locate import (
 )
 from gpudoctor.checks.probes import rust, toolkits
 from gpudoctor.checks.probes.programs import Program, Trouble, start, trouble_of
-from gpudoctor.checks.reading import has_content, read_bytes
+from gpudoctor.checks.safe_read import has_content, read_bytes
 from gpudoctor.checks.versions import numbers
 
 VERSION = r"LLVM version (\d+\.\d+(?:\.\d+)?)"

@@ -15,7 +15,7 @@ from gpudoctor.checks.locate import (
 )
 from gpudoctor.checks.probes import driver
 from gpudoctor.checks.probes.programs import Program, start, start_cuda_program
-from gpudoctor.checks.reading import has_content, read_text
+from gpudoctor.checks.safe_read import has_content, read_text
 
 
 class HostCompiler(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import Found, first_program, install_roots, is_program, program_candidates
-from gpudoctor.children import ChildRun
+from gpudoctor.process import ChildRun
 from gpudoctor.text import printable
 
 EXCERPT_CHARACTERS = 240

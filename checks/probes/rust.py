@@ -9,7 +9,7 @@ from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import Found, first_program, is_program, on_path, path_candidates
 from gpudoctor.checks.probes.programs import Program, start
 from gpudoctor.checks.project import Pin, Project, find_pin
-from gpudoctor.checks.reading import read_text, same_file
+from gpudoctor.checks.safe_read import read_text, same_file
 
 # What shows a component in a toolchain that rustup does not manage, below the sysroot.
 _COMPONENT_FILES = {

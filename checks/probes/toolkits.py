@@ -10,7 +10,7 @@ from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import TRIPLET, Found, install_roots, target_names, variable_roots
 from gpudoctor.checks.probes import nvcc
 from gpudoctor.checks.project import find_pin
-from gpudoctor.checks.reading import has_content, read_bytes
+from gpudoctor.checks.safe_read import has_content, read_bytes
 from gpudoctor.checks.versions import numbers
 
 _INCLUDE_FOLDERS = ("include", "targets/{target}/include", "cuda_runtime/include", "curand/include")

@@ -11,7 +11,7 @@ from gpudoctor.checks.locate import Found, first_program, is_program, loader_can
 from gpudoctor.checks.probes import driver, system
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Program, Trouble, excerpt, start_cuda_program, trouble_of
-from gpudoctor.checks.reading import same_file
+from gpudoctor.checks.safe_read import same_file
 
 INJECTION_LIBRARY = "libsanitizer-collection.so"
 

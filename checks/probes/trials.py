@@ -9,7 +9,7 @@ from gpudoctor.checks.host import Host
 from gpudoctor.checks.probes import driver, libraries, llvm, nvcc, tools
 from gpudoctor.checks.probes.isolation import answers_of, isolated_command
 from gpudoctor.checks.probes.programs import Program, Trouble
-from gpudoctor.checks.reading import read_bytes
+from gpudoctor.checks.safe_read import read_bytes
 
 SOURCES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "trials")
 COUNTER = "smsp__inst_executed.sum"

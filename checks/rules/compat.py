@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gpudoctor.checks import compat, fixes
-from gpudoctor.checks.judging import name_gpus
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, llvm, nvcc, rust, tools
 from gpudoctor.checks.probes.driver import Inventory, Libcuda
@@ -12,6 +11,7 @@ from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.project import normal_arch
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import name_gpus
 from gpudoctor.checks.versions import major_minor, numbers
 
 if TYPE_CHECKING:

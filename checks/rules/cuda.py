@@ -1,7 +1,6 @@
 """The CUDA toolkit: headers, compiler and the libraries that cuda-oxide loads."""
 
 from gpudoctor.checks import compat, fixes
-from gpudoctor.checks.judging import about, broken, judge_start
 from gpudoctor.checks.locate import is_stub
 from gpudoctor.checks.outcome import FAILING, Outcome
 from gpudoctor.checks.probes import libraries, nvcc
@@ -9,8 +8,9 @@ from gpudoctor.checks.probes.libraries import Library
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.probes.toolkits import Header, Headers, Toolkit, headers, toolkits
-from gpudoctor.checks.reading import same_file
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.safe_read import same_file
+from gpudoctor.checks.tool_status import about, broken, judge_start
 from gpudoctor.checks.versions import numbers
 
 NVVM_IR_VERSION = "2.0"

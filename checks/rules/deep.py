@@ -2,13 +2,13 @@
 
 import re
 
-from gpudoctor.checks.judging import broken
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, trials
 from gpudoctor.checks.probes.programs import excerpt
 from gpudoctor.checks.probes.trials import Trial
 from gpudoctor.checks.purposes import GPU_PURPOSES
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import broken
 
 BUSY_CODES = (2, 46)  # Out of memory, and held by another process in exclusive mode.
 _KNOWN_CAUSES = {

@@ -1,7 +1,6 @@
 """The driver and the GPUs."""
 
 from gpudoctor.checks import fixes, nvml_errors
-from gpudoctor.checks.judging import broken, name_gpus
 from gpudoctor.checks.locate import is_stub
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver
@@ -9,6 +8,7 @@ from gpudoctor.checks.probes.driver import Card, Inventory, Kernel, Libcuda, Nvm
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.purposes import GPU_PURPOSES
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import broken, name_gpus
 from gpudoctor.text import plural
 
 CUDA_STUB, CUDA_NO_DEVICE = 34, 100

@@ -3,12 +3,12 @@
 from gpudoctor.checks import cards, nvml_errors
 from gpudoctor.checks.cards import REBOOT, RESET, SERVICE, CardOutcome, card_check, read
 from gpudoctor.checks.expectations import Expectations
-from gpudoctor.checks.judging import LONGER_TIMEOUT
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Card, Inventory, Nvml
 from gpudoctor.checks.probes.fleet import INFOROM, PROCESSES, Bus
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import LONGER_TIMEOUT
 from gpudoctor.text import plural
 
 _LOST = f"{REBOOT} If the card is lost again, have it serviced."

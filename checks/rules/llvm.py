@@ -3,13 +3,13 @@
 import os
 
 from gpudoctor.checks import compat, fixes
-from gpudoctor.checks.judging import about, broken
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import llvm
 from gpudoctor.checks.probes.llvm import Clang, Llc
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import about, broken
 from gpudoctor.checks.versions import numbers
 
 ADD_LLVM_TOOLS = "rustup component add llvm-tools"

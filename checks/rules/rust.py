@@ -4,13 +4,13 @@ import re
 import shlex
 
 from gpudoctor.checks import compat, fixes
-from gpudoctor.checks.judging import about, broken
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import rust
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.rust import Toolchain
 from gpudoctor.checks.project import Pin, Project
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import about, broken
 
 GET_RUSTUP = "Install rustup from https://rustup.rs, then:\n"
 

@@ -7,8 +7,8 @@ from gpudoctor.checks.probes.libraries import Library
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.probes.toolkits import Headers, Toolkit, headers, toolkits
-from gpudoctor.checks.reading import same_file
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.safe_read import same_file
 from gpudoctor.checks.versions import major_minor, numbers
 
 

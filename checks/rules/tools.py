@@ -1,7 +1,6 @@
 """The debugger, the sanitizer and the profiler."""
 
 from gpudoctor.checks import fixes
-from gpudoctor.checks.judging import judge_start
 from gpudoctor.checks.locate import Found
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, tools
@@ -10,6 +9,7 @@ from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
 from gpudoctor.checks.probes.tools import Counters, Tracing
 from gpudoctor.checks.registry import check
+from gpudoctor.checks.tool_status import judge_start
 from gpudoctor.checks.versions import numbers
 
 CAP_SYS_ADMIN, CAP_PERFMON = 1 << 21, 1 << 38
@@ -58,13 +58,16 @@ def debugger_library(copies: list[Found], inventory: Inventory, machine: System)
 
 @check("tools.disassembler", tools.cuobjdump, tools.nvdisasm, system)
 def disassembler(cuobjdump: Program, nvdisasm: Program, machine: System) -> Outcome:
-    """cuobjdump and nvdisasm start. cuda-gdb needs them to disassemble."""
+    """cuobjdump and nvdisasm start. Triage needs cuobjdump, and cuda-gdb both to disassemble."""
     bad = [program for program in (cuobjdump, nvdisasm) if not program.version]
     if not bad:
         return Outcome("pass", f"cuobjdump {cuobjdump.version} and nvdisasm {nvdisasm.version}.")
     causes = " ".join(judge_start(program, machine).summary for program in bad)
     fix = fixes.install(machine, *(program.name for program in bad))
-    return Outcome("warn", f"{causes} Only disassembly needs {'them' if bad[1:] else 'it'}.", fix)
+    effect = "cuda-gdb cannot disassemble without it."
+    if cuobjdump in bad:
+        effect = "Triage needs cuobjdump to call a compiled CUDA program clean, and cuda-gdb to disassemble."
+    return Outcome("warn", f"{causes} {effect}", fix)
 
 
 @check("tools.compute-sanitizer", tools.sanitizer, system, purposes=["sanitize"])

@@ -11,6 +11,7 @@ from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
 from gpudoctor.coordinator.api.access import hub_of
+from gpudoctor.coordinator.api.version_1 import as_version_1, is_version_1_client
 from gpudoctor.coordinator.refusals import Refusal, Stalled, TooLarge
 from gpudoctor.coordinator.store.blobs import PIECE_BYTES, Incoming, require_room
 from gpudoctor.records import from_data, to_json
@@ -23,6 +24,11 @@ BYTES = "application/octet-stream"
 
 def reply(record: object, status: int = 200) -> Response:
     return Response(to_json(record), status, media_type="application/json")
+
+
+def readable_reply(request: Request, record: object, status: int = 200) -> Response:
+    """For jobs and hosts, which can hold values that the caller's release would refuse."""
+    return reply(as_version_1(record) if is_version_1_client(request) else record, status)
 
 
 def no_content() -> Response:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from gpudoctor.coordinator.api.access import Admin, Viewer, hub_of
-from gpudoctor.coordinator.api.bodies import no_content, read_record, reply
+from gpudoctor.coordinator.api.bodies import no_content, read_record, readable_reply, reply
 from gpudoctor.coordinator.api.openapi import exchange
 from gpudoctor.coordinator.store import audit, hosts
 from gpudoctor.coordinator.store.documents import verbatim
@@ -24,7 +24,7 @@ router = APIRouter(prefix=API_PREFIX, tags=["fleet"])
 
 @router.get("/hosts", **exchange(gives=HostList))
 async def list_hosts(request: Request, _: Viewer, failing: str | None = None) -> Response:
-    return reply(await hub_of(request).read(hosts.list_hosts, failing))
+    return readable_reply(request, await hub_of(request).read(hosts.list_hosts, failing))
 
 
 @router.get("/hosts/{name}", **exchange(gives=Host))
@@ -76,4 +76,4 @@ async def read_audit(
 
 
 async def _host(request: Request, name: str) -> Response:
-    return reply(await hub_of(request).read(hosts.get_host, name, verbatim))
+    return readable_reply(request, await hub_of(request).read(hosts.get_host, name, verbatim))

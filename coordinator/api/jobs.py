@@ -11,6 +11,7 @@ from gpudoctor.coordinator.api.bodies import (
     no_content,
     read_document,
     read_upload,
+    readable_reply,
     reply,
 )
 from gpudoctor.coordinator.api.downloads import download_blob
@@ -83,7 +84,9 @@ async def list_jobs(
     before: Annotated[str | None, Query(pattern="^[0-9]{1,18}$")] = None,
 ) -> Response:
     wanted = jobs.JobFilter(state, kind, verdict, host)
-    return reply(await hub_of(request).read(jobs.list_jobs, wanted, limit, before, verbatim))
+    return readable_reply(
+        request, await hub_of(request).read(jobs.list_jobs, wanted, limit, before, verbatim)
+    )
 
 
 @router.get("/jobs/{job_id}", **exchange(gives=Job))
@@ -97,7 +100,7 @@ async def get_job(request: Request, _: Viewer, job_id: str, wait: Wait = 0) -> R
         while is_waiting and job.state not in FINAL_STATES:
             is_waiting = await alarm.wait()
             job = await hub.glance(jobs.get_job, job_id, verbatim)
-    return reply(job)
+    return readable_reply(request, job)
 
 
 @router.get("/jobs/{job_id}/transcript", **exchange(gives=bytes))
@@ -118,15 +121,17 @@ async def download_artifact(request: Request, _: Viewer, job_id: str, name: str)
 
 @router.post("/jobs/{job_id}/cancel", **exchange(gives=Job))
 async def cancel(request: Request, caller: Submitter, job_id: str) -> Response:
-    return reply(await hub_of(request).write(submissions.cancel, caller, job_id, verbatim))
+    return readable_reply(request, await hub_of(request).write(submissions.cancel, caller, job_id, verbatim))
 
 
 @router.post("/jobs/{job_id}/rerun", **exchange(gives=Job, status=201))
 async def rerun(
     request: Request, caller: Submitter, job_id: str, idempotency_key: Annotated[str, Header()]
 ) -> Response:
-    return reply(
-        await hub_of(request).write(submissions.rerun, caller, job_id, idempotency_key, verbatim), 201
+    return readable_reply(
+        request,
+        await hub_of(request).write(submissions.rerun, caller, job_id, idempotency_key, verbatim),
+        201,
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from gpudoctor.coordinator.store import Store, audit, marks, schema
+from gpudoctor.coordinator.store import Store, audit, locks, schema
 from gpudoctor.coordinator.store.blobs import Incoming, MissingBlob, stream
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.transcripts import transcript_key
@@ -66,7 +66,7 @@ def require_stopped(store: Store) -> None:
 
 
 def _require_stopped(store: Store, session: Session) -> None:
-    if marks.any_held(session, marks.REPLICA):
+    if locks.any_held(session, locks.REPLICA):
         raise GpuDoctorError(
             f"A coordinator is running on the database {store.database.name}.",
             "Stop every replica first. One that was killed counts as running for some seconds more.",
@@ -88,7 +88,7 @@ class _Hold:
     """Keeps a running coordinator from deleting the blobs of jobs that expire during the copy."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._name, self._renew_at = store, marks.BACKUP + os.urandom(4).hex(), 0.0
+        self._store, self._name, self._renew_at = store, locks.BACKUP + os.urandom(4).hex(), 0.0
 
     def __enter__(self) -> "_Hold":
         self.renew()
@@ -96,13 +96,13 @@ class _Hold:
 
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(GpuDoctorError), self._store.database.write(durable=False) as session:
-            marks.drop(session, self._name)
+            locks.drop(session, self._name)
 
     def renew(self) -> None:
         if time.monotonic() >= self._renew_at:
             self._renew_at = time.monotonic() + 60
             with self._store.database.write(durable=False) as session:
-                marks.hold(session, self._name, HOLD_S)
+                locks.hold(session, self._name, HOLD_S)
 
 
 def _count(session: Session) -> Copied:

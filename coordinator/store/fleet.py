@@ -7,7 +7,7 @@ from gpudoctor.coordinator.matching import Candidate, Needs, Traits
 from gpudoctor.coordinator.store.database import Database
 from gpudoctor.coordinator.store.documents import parsed
 from gpudoctor.coordinator.store.session import Event, Row, Session
-from gpudoctor.coordinator.waiting import Wait, explain_wait
+from gpudoctor.coordinator.wait_reasons import Wait, explain_wait
 from gpudoctor.remote.protocol import Offer
 
 FRESH_S = 2.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpudoctor.coordinator.matching import Candidate
 from gpudoctor.coordinator.refusals import Conflict
-from gpudoctor.coordinator.store import Store, audit, hosts, marks, states
+from gpudoctor.coordinator.store import Store, audit, hosts, locks, states
 from gpudoctor.coordinator.store.documents import document, parsed, verbatim
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
@@ -218,8 +218,8 @@ def sweep(store: Store) -> list[str]:
     settings = store.settings
     with store.database.write(durable=False) as session:
         usual_gap_s = settings.sweep_s + settings.heartbeat_s
-        marks.hold(session, marks.REPLICA + store.database.replica, usual_gap_s)
-        if marks.hold(session, marks.AWAKE, usual_gap_s):
+        locks.hold(session, locks.REPLICA + store.database.replica, usual_gap_s)
+        if locks.hold(session, locks.AWAKE, usual_gap_s):
             session.run(
                 "UPDATE jobs SET lease_ends_at = NOW() + :lease_s WHERE lease_ends_at > 0",
                 lease_s=settings.lease_s,
@@ -251,4 +251,4 @@ def _lost_result(job: Row, lease_s: float) -> Result:
 def sign_off(store: Store) -> None:
     """Stop showing this store as in use by this replica."""
     with store.database.write(durable=False) as session:
-        marks.drop(session, marks.REPLICA + store.database.replica)
+        locks.drop(session, locks.REPLICA + store.database.replica)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gpudoctor.coordinator.refusals import Unavailable
 from gpudoctor.coordinator.settings import DAY_S
-from gpudoctor.coordinator.store import Store, audit, marks
+from gpudoctor.coordinator.store import Store, audit, locks
 from gpudoctor.coordinator.store.blobs import clear_staging
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.transcripts import transcript_key
@@ -22,8 +22,8 @@ def clean_up(store: Store) -> int:
     """The number of jobs forgotten. Replicas take turns, or each would free the same excess."""
     clear_staging(store.blobs)
     with store.database.write(durable=False) as session:
-        marks.drop_lapsed(session)
-        if not marks.take(session, marks.CLEAN_UP, TURN_S):
+        locks.drop_lapsed(session)
+        if not locks.take(session, locks.CLEAN_UP, TURN_S):
             return 0
     try:
         forgotten = _forget_jobs(store)
@@ -31,7 +31,7 @@ def clean_up(store: Store) -> int:
         _delete_garbage(store)
     finally:
         with store.database.write(durable=False) as session:
-            marks.drop(session, marks.CLEAN_UP)
+            locks.drop(session, locks.CLEAN_UP)
     return forgotten
 
 
@@ -44,7 +44,7 @@ def _forget_jobs(store: Store) -> int:
     forgotten = 0
     while True:
         with store.database.write(durable=False) as session:
-            marks.hold(session, marks.CLEAN_UP, TURN_S)
+            locks.hold(session, locks.CLEAN_UP, TURN_S)
             count, freed = _forget_oldest(session, keep_s, excess)
         forgotten, excess = forgotten + count, excess - freed
         if count < BATCH:
@@ -131,7 +131,7 @@ def _delete_garbage(store: Store) -> None:
         # The UPDATE makes this a real, durable commit, which also flushes the deletion of the jobs' rows.
         # Otherwise a power cut could bring back rows whose blobs are gone.
         with store.database.write() as session:
-            if marks.any_held(session, marks.BACKUP):
+            if locks.any_held(session, locks.BACKUP):
                 return
             due = session.all(
                 """UPDATE garbage SET due_at = 0

@@ -11,11 +11,13 @@ from gpudoctor.coordinator.refusals import Conflict, Refusal
 from gpudoctor.coordinator.store import Store, jobs, submissions, transcripts, uploads
 from gpudoctor.coordinator.web.responses import page_router, redirect, render
 from gpudoctor.coordinator.web.visits import Form, SignedIn, Visit
+from gpudoctor.jobs.kinds import profile
+from gpudoctor.jobs.kinds.profile.diff import diff_profiles
 from gpudoctor.jobs.pages.excerpts import Excerpt, excerpt, tool_logs
-from gpudoctor.jobs.profile_diff import diff_profiles
 from gpudoctor.jobs.result import Result, Verdict
 from gpudoctor.jobs.spec import KINDS, Kind
 from gpudoctor.remote.protocol import Job, State
+from gpudoctor.remote.suggestions import render_for_job
 
 JOBS_PER_PAGE = 50
 OTHER_PROFILES = 30
@@ -30,7 +32,7 @@ router = page_router()
 def list_jobs(
     visit: SignedIn,
     state: Literal[State, Unset] = "",
-    kind: Literal[Kind, Unset] = "",
+    kind: Kind | Unset = "",
     verdict: Literal[Verdict, Unset] = "",
     host: str = "",
     before: Annotated[str, Query(pattern="^[0-9]{0,18}$")] = "",
@@ -50,6 +52,7 @@ def list_jobs(
 @router.get("/jobs/{reference}")
 def show_job(visit: SignedIn, reference: str) -> Response:
     job = jobs.get_job(visit.store, reference)
+    render_for_job(job)
     return render(
         visit.request,
         "job.html",
@@ -84,7 +87,9 @@ def _other_profiles(visit: Visit, job: Job) -> list[Job]:
     """Recent profiles to compare with, those of the same command first."""
     if not (job.result and job.result.launches):
         return []
-    recent = jobs.list_jobs(visit.store, jobs.JobFilter(kind="profile", verdict="clean"), OTHER_PROFILES).jobs
+    recent = jobs.list_jobs(
+        visit.store, jobs.JobFilter(kind=profile.KIND.name, verdict="clean"), OTHER_PROFILES
+    ).jobs
     others = (each for each in recent if each.id != job.id)
     return sorted(others, key=lambda each: each.spec.command != job.spec.command)
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from gpudoctor.jobs.job import Job
+from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.spec import JobSpec
 
 
@@ -25,7 +25,7 @@ def purposes_to_build(spec: JobSpec, workdir: Path) -> list[str]:
     return ["oxide"] if project and project.uses_oxide else []
 
 
-def build(job: Job) -> None:
+def build(job: JobContext) -> None:
     """Put the executable in `job.command`, where the program is source."""
     if not job.command:
         return

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from gpudoctor.checks.project import Project, find_project
-from gpudoctor.children import run_child
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.build.compiler import DebugLevel, compile_step, level_asked_for
-from gpudoctor.jobs.job import Job
+from gpudoctor.jobs.build.compiler import compile_step, level_asked_for
+from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.kind import DebugLevel
+from gpudoctor.jobs.record import OxideBuild
+from gpudoctor.process import run_child
 
 QUERY_TIMEOUT_S = 60.0
 _LEVEL_FLAGS: dict[DebugLevel, list[str]] = {
@@ -23,7 +25,7 @@ _LEVEL_WORDS = {"0", "off", "none", "1", "line", "lines", "line-tables", "line-t
 _OXIDE_SWITCHES = ("--no-fmad", "--unchecked-indexing", "--materialize-cubin", "--lineinfo", "--device-debug")
 
 
-def build_project(job: Job, folder: Path) -> str:
+def build_project(job: JobContext, folder: Path) -> str:
     """Returns the executable. It will run in `folder`, where programs look for their `.ptx` files."""
     job.project = folder
     cargo = shutil.which("cargo", path=job.env.get("PATH"))
@@ -39,6 +41,7 @@ def build_project(job: Job, folder: Path) -> str:
     cargo_args.append("--message-format=json-render-diagnostics")
     project = find_project(folder)
     if project and project.uses_oxide:
+        job.record.facts.append(OxideBuild(str(project.root)))
         job.env = {**project.env, **job.env}
         flags = [*_debug_flags(job), *_target_flags(job, project, oxide_args), *oxide_args]
         argv = [cargo, "oxide", "build", *dict.fromkeys(flags), "--", *cargo_args]
@@ -47,7 +50,7 @@ def build_project(job: Job, folder: Path) -> str:
         _add_library_paths(job)
     else:
         argv = [cargo, "build", *oxide_args, *cargo_args]
-    host_info = "2" if job.spec.kind == "debug" else "1"
+    host_info = "2" if job.kind.debug_level == "full" else "1"
     env = {"CARGO_PROFILE_RELEASE_DEBUG": job.env.get("CARGO_PROFILE_RELEASE_DEBUG", host_info)}
     return _choose_executable(job, cargo, compile_step(job, "build", argv, env))
 
@@ -62,17 +65,17 @@ def _split_args(args: list[str]) -> tuple[list[str], list[str]]:
     return own, cargo
 
 
-def _debug_flags(job: Job) -> list[str]:
+def _debug_flags(job: JobContext) -> list[str]:
     """A flag beats CUDA_OXIDE_DEBUG, which beats the kind's default."""
     if level := level_asked_for(job.spec):
         return _LEVEL_FLAGS[level]
-    if job.env.get("CUDA_OXIDE_DEBUG", "").strip().lower() in _LEVEL_WORDS or job.spec.kind == "run":
+    if job.env.get("CUDA_OXIDE_DEBUG", "").strip().lower() in _LEVEL_WORDS or job.kind.debug_level == "off":
         return []
     # Full debug information does not build for every target, so it is used only to read variables.
     return _LEVEL_FLAGS["full" if job.spec.debug.prints else "line-tables"]
 
 
-def _target_flags(job: Job, project: Project, oxide_args: list[str]) -> list[str]:
+def _target_flags(job: JobContext, project: Project, oxide_args: list[str]) -> list[str]:
     """`cargo oxide build` does not detect the GPU; unless told, it builds for sm_80."""
     chosen = project.default_arch or job.env.get("CUDA_OXIDE_TARGET")
     if chosen or not job.spec.gpus or any(arg.startswith("--arch") for arg in oxide_args):
@@ -81,7 +84,7 @@ def _target_flags(job: Job, project: Project, oxide_args: list[str]) -> list[str
     return ["--arch", f"sm_{capability}{'a' if capability >= 90 else ''}"] if capability else []
 
 
-def _add_library_paths(job: Job) -> None:
+def _add_library_paths(job: JobContext) -> None:
     """As `cargo oxide run` does."""
     env = {**job.env, "RUSTUP_AUTO_INSTALL": "0"}
     sysroot = run_child(["rustc", "--print", "sysroot"], timeout_s=QUERY_TIMEOUT_S, env=env, cwd=job.project)
@@ -90,7 +93,7 @@ def _add_library_paths(job: Job) -> None:
     job.env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
 
 
-def _choose_executable(job: Job, cargo: str, lines: list[str]) -> str:
+def _choose_executable(job: JobContext, cargo: str, lines: list[str]) -> str:
     """`--bin`, then `default-run`, then the only binary."""
     built = {
         message["target"]["name"]: message
@@ -114,7 +117,7 @@ def _choose_executable(job: Job, cargo: str, lines: list[str]) -> str:
     )
 
 
-def _default_runs(job: Job, cargo: str) -> dict[str, str | None]:
+def _default_runs(job: JobContext, cargo: str) -> dict[str, str | None]:
     argv = [cargo, "metadata", "--no-deps", "--format-version", "1"]
     run = run_child(argv, timeout_s=QUERY_TIMEOUT_S, env=job.env, cwd=job.project, limit_bytes=64 << 20)
     documents = _json_objects(run.output.splitlines())

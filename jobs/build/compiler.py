@@ -3,16 +3,14 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from typing import Literal
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.capping import CappedLog
-from gpudoctor.jobs.job import Job
-from gpudoctor.jobs.result import Step
+from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.kind import DebugLevel
+from gpudoctor.jobs.log_limit import CappedLog
+from gpudoctor.jobs.record import StepRecord
 from gpudoctor.jobs.spec import BUILD_TIMEOUT_S, JobSpec
 from gpudoctor.jobs.supervisor import Pipe
-
-DebugLevel = Literal["off", "line-tables", "full"]
 
 _SHOWN_LINES = 12
 
@@ -22,22 +20,23 @@ def level_asked_for(spec: JobSpec) -> DebugLevel | None:
     return "full" if spec.build.device_debug else "line-tables" if spec.build.lineinfo else None
 
 
-def compile_step(job: Job, name: str, argv: list[str], env: Mapping[str, str] | None = None) -> list[str]:
+def compile_step(
+    job: JobContext, name: str, argv: list[str], env: Mapping[str, str] | None = None
+) -> list[str]:
     """Returns the lines that the compiler printed."""
-    step = Step(name, argv, log=f"{name}.log")
-    log = CappedLog(job.folder.path / f"{name}.log")
+    step = StepRecord(name, argv, log=f"{name}.log")
+    log = CappedLog(job.directory.path / f"{name}.log")
     with contextlib.closing(log), Pipe(log.write) as output:
-        ending = job.run_step(step, output, env=env, timeout_s=BUILD_TIMEOUT_S)
-    if ending.cut_by == "cancelled":
+        job.run_step(step, output, env=env, timeout_s=BUILD_TIMEOUT_S)
+    if step.exit.cut_by == "cancelled":
         raise GpuDoctorError("The job was cancelled during its build.", reason="cancelled")
     lines = log.path.read_text(errors="replace").splitlines()
-    if ending.exit_status == 0:
+    if step.exit.code == 0:
         return lines
-    step.verdict = "error"
-    problem = f"had not ended after {BUILD_TIMEOUT_S:g} s" if ending.cut_by else "failed"
+    problem = f"had not ended after {BUILD_TIMEOUT_S:g} s" if step.exit.cut_by else "failed"
     raise GpuDoctorError(
         f"The build {problem}:\n{_first_errors(lines)}",
-        f"Mend it, or pass flags with --build-arg. The whole output is in {step.log}.",
+        f"Fix the build error, or pass flags with --build-arg. The whole output is in {step.log}.",
         reason="build-failed",
     )
 

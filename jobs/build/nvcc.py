@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.build.compiler import DebugLevel, compile_step, level_asked_for
-from gpudoctor.jobs.job import Job
+from gpudoctor.jobs.build.compiler import compile_step, level_asked_for
+from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.kind import DebugLevel
 
 # -g gives the host's lines, which name the launch and locate a host crash.
 _FLAGS: dict[DebugLevel, list[str]] = {"off": [], "line-tables": ["-g", "-lineinfo"], "full": ["-g", "-G"]}
@@ -24,11 +25,12 @@ _LIBRARIES = {
 }
 
 
-def build_cu(job: Job, name: str = "build", args: Sequence[str] | None = None) -> str:
+def build_cu(job: JobContext, name: str = "build", args: Sequence[str] | None = None) -> str:
     """Returns the executable. `args` stands in for the user's `--build-arg`s."""
     source = job.spec.command[0]
     args = job.spec.build.args if args is None else args
-    level = level_asked_for(job.spec) or ("full" if job.spec.kind == "debug" else "line-tables")
+    # Line tables cost nothing here, so every kind gets at least those.
+    level = level_asked_for(job.spec) or ("full" if job.kind.debug_level == "full" else "line-tables")
     if {"-G", "--device-debug"} & set(args):
         level = "full"
     flags = [flag for flag in _FLAGS[level] if flag not in args]
@@ -37,7 +39,7 @@ def build_cu(job: Job, name: str = "build", args: Sequence[str] | None = None) -
     text = (job.workdir / source).read_text(errors="replace")
     if re.search(_DEVICE_LAMBDA, text) and not any("extended-lambda" in arg for arg in args):
         flags.append("--extended-lambda")
-    executable = job.folder.build / ("" if name == "build" else name) / Path(source).stem
+    executable = job.directory.build / ("" if name == "build" else name) / Path(source).stem
     _require_plain_paths(source, str(executable))
     executable.parent.mkdir(parents=True, exist_ok=True)
     source = f"./{source}" if source.startswith("-") else source

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gpudoctor.jobs.formats.words import describe, place
+from gpudoctor.jobs.formats.text import describe, place
 from gpudoctor.jobs.result import Result
 from gpudoctor.text import printable
 

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from gpudoctor import __version__
-from gpudoctor.jobs.evidence import Finding
-from gpudoctor.jobs.formats.words import describe
+from gpudoctor.diagnosis.evidence import Finding
+from gpudoctor.jobs.formats.text import describe
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.vocabulary import CATEGORIES
 from gpudoctor.records import to_json

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from gpudoctor.diagnosis.decoding import plain
 from gpudoctor.jobs.result import Result
-from gpudoctor.jobs.transcripts.decoding import plain
 
 Read = Callable[[int, int], bytes]
 """Takes an offset and a length."""

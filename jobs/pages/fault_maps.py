@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpudoctor.jobs.evidence import Access, Threads
+from gpudoctor.diagnosis.evidence import Access, Threads
 
 WARP = 32
 _MOST_ROWS = 32

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gpudoctor.jobs.evidence import Launch
+from gpudoctor.diagnosis.evidence import Launch
 
 _MOST_TICKS = 6
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")

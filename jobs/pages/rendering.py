@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from gpudoctor import __version__
-from gpudoctor.jobs.formats.words import duration, facts, kernel_time, place
+from gpudoctor.jobs.formats.text import duration, facts, kernel_time, place, split_command
 from gpudoctor.jobs.pages import fault_maps, profile_charts
 from gpudoctor.jobs.pages.highlighting import highlight
 from gpudoctor.text import plural, printable
@@ -44,6 +44,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         version=__version__,
         facts=facts,
         place=place,
+        split_command=split_command,
         highlight=highlight,
         fault_maps=fault_maps,
         profile_charts=profile_charts,

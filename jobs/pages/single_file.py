@@ -11,7 +11,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.pages.excerpts import Excerpt, excerpt, tool_logs
 from gpudoctor.jobs.pages.rendering import environment, style_sheet
 from gpudoctor.jobs.result import Result
@@ -21,7 +21,7 @@ def to_html(result: Result, transcript: str | None = None) -> bytes:
     """`transcript` says where the transcript is. A file or a job folder is quoted."""
     spec, logs, output = None, {}, Path(transcript or "")
     if transcript and os.path.isdir(transcript):
-        folder = JobFolder(output)
+        folder = JobDirectory(output)
         output = folder.output
         with contextlib.suppress(OSError, GpuDoctorError):
             spec = folder.read_spec()

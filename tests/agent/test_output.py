@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpudoctor.agent.local.collecting import collect_artifacts, read_result
+from gpudoctor.agent.local.artifacts import collect_artifacts, read_result
 from gpudoctor.agent.local.masking import Masker, mask_result
 from gpudoctor.agent.spool import Record, Spool
-from gpudoctor.jobs.capping import Cap
-from gpudoctor.jobs.evidence import Stop
+from gpudoctor.diagnosis.evidence import Stop
+from gpudoctor.jobs.log_limit import Cap
 from gpudoctor.jobs.result import Result
 from gpudoctor.records import to_json
 from support.agents import write_files

@@ -7,7 +7,7 @@ from support import wait_until
 
 EXIT_WHILE_STARTING = """
 import subprocess, threading, time
-from gpudoctor.children import run_child
+from gpudoctor.process import run_child
 
 started = threading.Event()
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from gpudoctor.checks import CheckResult, Gpu, Report
-from gpudoctor.cli.report_view import headline
+from gpudoctor.cli.render.report import headline
 from gpudoctor.records import from_data, to_json
 from support import ROOT, gpudoctor, gpudoctor_json
 

@@ -1,7 +1,7 @@
 """What the commands that read a coordinator show."""
 
 from gpudoctor.cli.main import parse
-from gpudoctor.cli.remote_view import emit_job
+from gpudoctor.cli.render.remote import emit_job
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import Job

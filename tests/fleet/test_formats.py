@@ -61,10 +61,10 @@ def test_metrics_that_cannot_be_written_do_not_look_like_an_unhealthy_host(node)
 def test_metrics_satisfy_promtool_and_replace_the_old_file_in_one_step(node):
     name = 'NVIDIA "H200" \\n é'
     node.cards({"name": name}, {"rows": [0, 1, 1, 0]})
-    output = node.write("textfile/gpudoctor.prom", "old")
+    output = node.write("textfile/gpudoctor.prom", "# HELP gpudoctor_ok old")
     with output.open() as scrape_in_progress:
         assert node.command("--format", "prometheus", "--output", output).returncode == 1
-        assert scrape_in_progress.read() == "old"
+        assert scrape_in_progress.read() == "# HELP gpudoctor_ok old"
     assert list(output.parent.iterdir()) == [output]
     with output.open() as metrics:
         subprocess.run([require("promtool"), "check", "metrics"], stdin=metrics, check=True, timeout=60)

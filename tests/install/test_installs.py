@@ -14,7 +14,7 @@ import pytest
 from support import ROOT, require, wait_until
 
 pytestmark = pytest.mark.slow
-PACKAGES = ("checks", "jobs", "remote", "agent", "coordinator", "cli")
+PACKAGES = ("checks", "diagnosis", "jobs", "remote", "agent", "coordinator", "cli")
 
 
 def run(*argv, **options):

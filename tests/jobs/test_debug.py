@@ -125,7 +125,7 @@ def test_a_quote_in_a_scripts_first_line_is_no_crash(job, tmp_path):
 
 
 def test_the_exit_status_is_given_in_decimal(job):
-    assert "status 101" in job("debug", "--", "sh", "-c", "exit 101", tools=["cuda-gdb"])[1]["message"]
+    assert "code 101" in job("debug", "--", "sh", "-c", "exit 101", tools=["cuda-gdb"])[1]["message"]
 
 
 def test_a_file_that_is_no_core_dump_is_told_so(job, tmp_path):

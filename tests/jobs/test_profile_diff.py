@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gpudoctor.jobs.evidence import Launch
-from gpudoctor.jobs.profile_diff import diff_profiles
+from gpudoctor.diagnosis.evidence import Launch
+from gpudoctor.jobs.kinds.profile.diff import diff_profiles
 from gpudoctor.jobs.result import Result
 from support import CORPUS, gpudoctor, gpudoctor_json
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gpudoctor.jobs.capping import CappedLog
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.log_limit import CappedLog
 from gpudoctor.jobs.spec import Expectations, JobSpec
 from support import CORPUS, GPUDOCTOR, gpudoctor, gpudoctor_json, wait_until
 from support.jobs import run_one_shot
@@ -32,14 +32,14 @@ def test_a_job_streams_its_output_and_leaves_a_folder(tmp_path):
     )
     assert done.returncode == 0
     assert done.stdout.startswith(b"out\xff\nerr\n")
-    folder = JobFolder(tmp_path / "job")
+    folder = JobDirectory(tmp_path / "job")
     assert folder.output.read_bytes() == b"out\xff\nerr\n"
     assert folder.read_spec().command == folder.read_result().steps[0].command == ["sh", "-c", script]
 
 
 @pytest.mark.parametrize(
     ("script", "category", "words"),
-    [("exit 3", "exit-status", "status 3"), ("kill -SEGV $$", "host-crash", "SIGSEGV")],
+    [("exit 3", "exit-status", "code 3"), ("kill -SEGV $$", "host-crash", "SIGSEGV")],
 )
 def test_any_other_exit_is_a_finding(job, script, category, words):
     status, result = job("run", "--", "sh", "-c", script)
@@ -156,7 +156,7 @@ def test_bad_usage_exits_2_with_one_json_document(words):
 def test_artifacts_come_only_from_inside_the_working_folder(job):
     script = "mkdir -p out/deep; echo 1 > out/deep/a.txt; ln -s /etc/passwd out/b.txt; mkfifo out/c.txt"
     _, result = job("run", "--artifact", "out", "--artifact", "*.png", "--", "sh", "-c", script)
-    assert JobFolder(Path(result["folder"])).files() == ["artifacts/out/deep/a.txt"]
+    assert JobDirectory(Path(result["folder"])).files() == ["artifacts/out/deep/a.txt"]
     assert [name in " ".join(result["notes"]) for name in ("b.txt", "c.txt", "*.png")] == [True] * 3
 
 

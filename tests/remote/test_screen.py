@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpudoctor.cli.screen import TerminalFilter
+from gpudoctor.cli.render.screen import TerminalFilter
 
 PIECES = [b"\x1b", b"[", b"]", b"2J", b"52;c;", b"\x07", b"\xc2", b"\x9b", b"\x08", b"P", b"\\", b"a", b"\n"]
 

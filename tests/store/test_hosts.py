@@ -6,7 +6,7 @@ from gpudoctor.checks.report import CheckResult
 from gpudoctor.coordinator.health import status_of
 from gpudoctor.coordinator.matching import Candidate, Needs, choose_gpus
 from gpudoctor.coordinator.store import hosts
-from gpudoctor.coordinator.waiting import explain_wait
+from gpudoctor.coordinator.wait_reasons import explain_wait
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import ClaimRequest, Enrolment, Placement, Policy
 from support.fake_host import make_gpu, make_offer

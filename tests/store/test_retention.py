@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from gpudoctor.coordinator.refusals import Unavailable
 from gpudoctor.coordinator.settings import DAY_S
-from gpudoctor.coordinator.store import audit, marks, retention, submissions
+from gpudoctor.coordinator.store import audit, locks, retention, submissions
 from support.stores import Site, read_artifact, refused
 
 
@@ -73,7 +73,7 @@ def test_blobs_wait_for_a_backup_but_not_for_one_that_died(site, blob_keys):
     site.host().run(b"text")
     pass_days(site, 91)
     with site.store.database.write() as session:
-        marks.hold(session, f"{marks.BACKUP}1", 3600)
+        locks.hold(session, f"{locks.BACKUP}1", 3600)
     assert (retention.clean_up(site.store), len(blob_keys())) == (1, 1)
     site.sql("UPDATE marks SET ends_at = ends_at - 3601")
     retention.clean_up(site.store)

@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gpudoctor.jobs.folder import JobFolder
+from gpudoctor.jobs.directory import JobDirectory
 
 
 def run_one_shot(spec, workdir):
-    folder = JobFolder(Path(tempfile.mkdtemp(prefix="job-", dir=workdir)))
+    folder = JobDirectory(Path(tempfile.mkdtemp(prefix="job-", dir=workdir)))
     folder.write_spec(spec)
     argv = [sys.executable, "-m", "gpudoctor.agent.local.runner_main", folder.path]
     done = subprocess.run(argv, input=json.dumps(str(workdir)).encode(), capture_output=True, timeout=120)

@@ -1,7 +1,7 @@
 import pytest
 
-from gpudoctor.jobs.evidence import Echo, ThreadRange
-from gpudoctor.jobs.transcripts.names import kernel_name
+from gpudoctor.diagnosis.evidence import Echo, ThreadRange
+from gpudoctor.diagnosis.kernel_names import kernel_name
 from support import EXAMPLES
 from support.transcripts import read, recording, report
 

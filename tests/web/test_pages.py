@@ -7,7 +7,7 @@ import re
 import pytest
 
 from gpudoctor.checks.report import CheckResult
-from gpudoctor.jobs.evidence import Launch
+from gpudoctor.diagnosis.evidence import Launch
 from gpudoctor.jobs.result import Result
 from support.site import CLEAN, report, running_site
 

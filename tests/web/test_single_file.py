@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpudoctor.jobs.evidence import Access, Finding, Launch, ThreadRange, Threads
+from gpudoctor.diagnosis.evidence import Access, Finding, Launch, ThreadRange, Threads
+from gpudoctor.diagnosis.threads import describe_threads
 from gpudoctor.jobs.pages import fault_maps, profile_charts
 from gpudoctor.jobs.pages.excerpts import excerpt
 from gpudoctor.jobs.pages.single_file import to_html
 from gpudoctor.jobs.result import Result, Step
 from gpudoctor.jobs.transcripts import read_file
-from gpudoctor.jobs.transcripts.threads import describe_threads
 from support import CORPUS, gpudoctor
 
 OVERRUN = CORPUS / "sanitize/memcheck-oob.txt"
@@ -74,7 +74,7 @@ def test_a_compressed_transcript_is_quoted_and_a_piped_one_is_not(tmp_path):
 
 def test_a_failure_replaces_an_earlier_page(tmp_path):
     page = tmp_path / "job.html"
-    page.write_text("clean")
+    page.write_text("<!doctype html>clean")
     assert gpudoctor("explain", tmp_path / "missing.log", "--html", page).returncode == 1
     assert "verdict is-error" in page.read_text()
 

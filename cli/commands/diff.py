@@ -1,0 +1,124 @@
+"""`gpudoctor diff`: two doctor reports, or two profiles."""
+
+import argparse
+import json
+import math
+from pathlib import Path
+
+from gpudoctor.checks.compare import Difference, compare_reports
+from gpudoctor.checks.report import Report
+from gpudoctor.cli.output import add_json_option, print_json, set_examples
+from gpudoctor.cli.render.report import show_fix
+from gpudoctor.cli.render.styles import BOLD, DIM, PLAIN, RED, print_styled
+from gpudoctor.cli.render.table import print_table
+from gpudoctor.errors import GpuDoctorError, UsageError
+from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.kinds import profile
+from gpudoctor.jobs.kinds.profile.diff import ProfileDiff, diff_profiles
+from gpudoctor.jobs.result import Result
+from gpudoctor.jobs.transcripts import read_file
+from gpudoctor.records import RecordError, from_data
+from gpudoctor.text import printable
+
+JSON_LIMIT_BYTES = 64 << 20
+_REMEDY = "Give two reports from 'gpudoctor --output FILE', or two profiles."
+
+
+def configure(parser: argparse.ArgumentParser, command: str) -> None:
+    parser.add_argument(
+        "a", metavar="A", help="a doctor report, or a profile: job folder, JSON or ncu's output"
+    )
+    parser.add_argument("b", metavar="B", help="the one to compare it with")
+    parser.add_argument(
+        "--fail-above", type=float, metavar="PERCENT", help="exit 86 if a kernel in B is this much slower"
+    )
+    add_json_option(parser)
+    set_examples(
+        parser,
+        "gpudoctor diff works.json fails.json",
+        "gpudoctor diff --fail-above 5 main.ncu-rep branch.ncu-rep",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.fail_above is not None and not 0 <= args.fail_above < math.inf:
+        raise UsageError(f"--fail-above is {args.fail_above}.", "Give a percentage that is 0 or more.")
+    a, b = _read(Path(args.a)), _read(Path(args.b))
+    if isinstance(a, Result) and isinstance(b, Result):
+        diff = diff_profiles(a, b, args.fail_above)
+        (print_json if args.json else _show_profiles)(diff)
+        return diff.exit_code
+    if not (isinstance(a, Report) and isinstance(b, Report)):
+        raise UsageError("A doctor report cannot be compared with a profile.", _REMEDY)
+    if args.fail_above is not None:
+        raise UsageError("--fail-above is for profiles, and these are doctor reports.", "Leave it out.")
+    differences = compare_reports(a, b)
+    if args.json:
+        print_json({"schema_version": 1, "a": args.a, "b": args.b, "differences": differences})
+    else:
+        _show_differences(differences, args.a, args.b)
+    return 0
+
+
+def _read(path: Path) -> Report | Result:
+    if path.is_dir():
+        path = JobDirectory(path).result
+    with path.open("rb") as file:
+        content = file.read(JSON_LIMIT_BYTES)
+    try:
+        found = _from_document(json.loads(content), path)
+    except (ValueError, RecursionError):
+        found = _from_transcript(path)
+    if isinstance(found, Result) and found.kind != profile.KIND.name:
+        raise RecordError(f"{path} is neither a doctor report nor a profile.", _REMEDY)
+    return found
+
+
+def _from_document(document: object, path: Path) -> Report | Result:
+    if isinstance(document, dict) and document.get("checks"):
+        return from_data(Report, document, str(path))
+    if isinstance(document, dict) and "launches" in document:
+        return from_data(Result, document, str(path))
+    raise RecordError(f"{path} is neither a doctor report nor a profile.", _REMEDY)
+
+
+def _from_transcript(path: Path) -> Result:
+    try:
+        return read_file(path)
+    except GpuDoctorError as error:
+        remedy = _REMEDY if error.reason == "bad-transcript" else error.remedy
+        raise GpuDoctorError(f"{path}: {error.message}", remedy, reason=error.reason) from None
+
+
+def _show_differences(differences: list[Difference], a: str, b: str) -> None:
+    if not differences:
+        print("The two reports do not differ.")
+    width = max(len(a), len(b))
+    for difference in differences:
+        title = {"ready": "ready for ", "version": "version of "}.get(difference.kind, "") + difference.name
+        breaks = f"  breaks {', '.join(difference.breaks)}" if difference.breaks else ""
+        print_styled((title, BOLD), (breaks, RED))
+        for name, value in ((a, difference.a), (b, difference.b)):
+            print_styled((f"  {name:<{width}}  ", DIM), (value or "-", PLAIN))
+        show_fix(difference.fix, "  ")
+
+
+def _show_profiles(diff: ProfileDiff) -> None:
+    rows = [
+        (
+            kernel.kernel,
+            _microseconds(kernel.before_ns),
+            _microseconds(kernel.after_ns),
+            "-" if kernel.change_percent is None else f"{kernel.change_percent:+.1f}%",
+            f"{kernel.launches_before} → {kernel.launches_after}",
+        )
+        for kernel in diff.kernels
+    ]
+    figures = ("A", "B", "change", "launches")
+    too_slow = {kernel.kernel: "red" for kernel in diff.kernels if kernel.too_slow}
+    print_table(("kernel", *figures), rows, wrapping=["kernel"], numeric=figures, colours=too_slow)
+    print(printable("\n".join(["", diff.message, *diff.notes])))
+
+
+def _microseconds(time_ns: float | None) -> str:
+    return "-" if time_ns is None else f"{time_ns / 1000:,.1f} µs"

@@ -1,0 +1,54 @@
+"""The command of each job kind: one job, here or with `--remote`."""
+
+import argparse
+import gc
+import sys
+from pathlib import Path
+
+from gpudoctor.cli.options.job import add_job_options, spec_from
+from gpudoctor.cli.options.remote import add_remote_options, wants_remote
+from gpudoctor.cli.options.reports import add_result_options, check_report_paths
+from gpudoctor.cli.render.result_output import emit_finished
+from gpudoctor.cli.render.screen import Screen
+from gpudoctor.jobs.backend import JobControl, LocalBackend
+from gpudoctor.jobs.directory import require_empty
+from gpudoctor.jobs.kinds import get_kind
+from gpudoctor.jobs.spec import JobSpec
+
+
+def configure(parser: argparse.ArgumentParser, command: str) -> None:
+    add_job_options(parser, get_kind(command))
+    parser.add_argument("--job-dir", type=Path, metavar="DIR", help="a new directory for what the job leaves")
+    add_result_options(parser)
+    add_remote_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec = spec_from(get_kind(args.command), args)
+    spec.include = args.include or []
+    spec.validate()
+    check_report_paths(args, spec.possible_files())
+    job_dir = require_empty(args.job_dir) if args.job_dir else None
+    if wants_remote(args):
+        from gpudoctor.cli.commands.remote_job import run_remote
+
+        return run_remote(spec, job_dir, args)
+    return _run_here(spec, job_dir, args)
+
+
+def _run_here(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) -> int:
+    from gpudoctor.jobs.runner import cancel_on_signals
+
+    screen = Screen(sys.stderr.buffer if args.json else sys.stdout.buffer)
+    planned = [step.name for step in get_kind(spec.kind).plan(spec)]
+
+    def announce(step: str) -> None:
+        if planned != [step]:
+            screen.end_line()
+            print(f"gpudoctor: {step}", file=sys.stderr, flush=True)
+
+    control = JobControl(screen.write, announce, cancel_on_signals())
+    finished = LocalBackend(owns_process=True).run(spec, Path.cwd(), job_dir, control)
+    gc.freeze()  # Spares the collection at exit.
+    screen.end_line()
+    return emit_finished(finished, args)

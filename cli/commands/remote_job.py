@@ -1,0 +1,147 @@
+"""A job with `--remote`: upload it, follow it, and end as a local job would."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpudoctor.cli.options.connection import connect, connection_flags, parse_labels, tell
+from gpudoctor.cli.output import print_json
+from gpudoctor.cli.render.remote import job_document
+from gpudoctor.cli.render.result_output import emit_finished, emit_result
+from gpudoctor.cli.render.screen import Screen
+from gpudoctor.errors import GpuDoctorError, UsageError
+from gpudoctor.jobs.backend import JobControl
+from gpudoctor.jobs.result import Result, failure
+from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.remote.backend import CoordinatorBackend
+from gpudoctor.remote.inputs import Inputs, gather_inputs
+from gpudoctor.remote.protocol import Job, Placement
+from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
+from gpudoctor.remote.sizes import format_size, parse_size
+from gpudoctor.text import plural, printable
+
+if TYPE_CHECKING:
+    from gpudoctor.remote.client import Client
+
+_PROGRESS_FROM_BYTES = 1 << 20
+
+
+def run_remote(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) -> int:
+    placement = Placement(
+        host=args.host,
+        labels=parse_labels(args.label or []),
+        gpu_name=args.gpu_name,
+        min_compute_capability=args.min_compute_capability,
+        min_memory_bytes=parse_size(args.min_memory, "--min-memory") if args.min_memory else None,
+        environment=args.environment,
+    )
+    secrets = {name: _secret(name) for name in args.secret or []}
+    try:
+        if args.dry_run:
+            return _list_inputs(gather_inputs(spec, spec.include), args)
+        client = connect(args)
+        with _upload_progress() as on_upload:
+            job = CoordinatorBackend(client, placement, secrets, on_upload=on_upload).submit(spec, Path.cwd())
+    except KeyboardInterrupt:
+        message = "The job was cancelled while it was being submitted."
+        return emit_result(
+            Result(kind=spec.kind, verdict="inconclusive", reason="cancelled", message=message), args
+        )
+    except UsageError:
+        raise
+    except GpuDoctorError as error:
+        return emit_result(failure(spec.kind, error), args)
+    with client:
+        return follow_job(client, job, job_dir, args)
+
+
+def follow_job(client: "Client", job: Job, job_dir: Path | None, args: argparse.Namespace) -> int:
+    """Follow a job that this very command submitted, so that Ctrl-C cancels it."""
+    announcement = f"job {job.id}, at {client.job_page(job.id)}"
+    if args.detach:
+        tell(announcement)
+        if job.no_host_can_run:
+            tell(f"{job.waiting} It stays queued, in case one joins.")
+        if args.json:
+            print_json(job_document(job))
+        else:
+            print(printable(job.id))
+        return 0
+    screen = Screen(sys.stderr.buffer if args.json else sys.stdout.buffer, remote=True)
+    control = JobControl(screen.write, tell)
+
+    def cancel() -> None:
+        control.cancel.set()
+        tell("Cancelling the job. Press Ctrl-C again to stop waiting for its result.")
+
+    on_stop_signals(in_thread(cancel), interrupt)
+    tell(announcement)
+    finished = CoordinatorBackend(client, connection=connection_flags(args)).follow(
+        job, Path.cwd(), job_dir, control
+    )
+    screen.end_line()
+    return emit_finished(finished, args)
+
+
+@contextlib.contextmanager
+def _upload_progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, for an upload that is large enough to be seen."""
+    with contextlib.ExitStack() as stack:
+        bar = None
+
+        def on_upload(sent: int, total: int) -> None:
+            nonlocal bar
+            if total < _PROGRESS_FROM_BYTES or not sys.stderr.isatty():
+                return
+            if bar is None:
+                from rich import progress
+
+                from gpudoctor.cli.output import console
+
+                columns = (
+                    progress.BarColumn(),
+                    progress.DownloadColumn(True),
+                    progress.TransferSpeedColumn(),
+                )
+                bar = progress.Progress("Uploading", *columns, console=console(stderr=True), transient=True)
+                stack.enter_context(bar).add_task("", total=total)
+            bar.update(bar.task_ids[0], completed=sent)
+
+        yield on_upload
+
+
+def _secret(name: str) -> str:
+    if name not in os.environ:
+        raise UsageError(
+            f"The environment variable {name.partition('=')[0]} is not set.",
+            "Export it and give --secret only its name, so that its value stays off the command line.",
+        )
+    return os.environ[name]
+
+
+def _list_inputs(inputs: Inputs, args: argparse.Namespace) -> int:
+    start = inputs.manifest.working_folder
+    sizes = {
+        os.path.relpath(f"/{name}", f"/{start}"): source.stat().st_size if isinstance(source, Path) else 0
+        for name, source in sorted(inputs.files.items())
+    }
+    left_out = {os.path.relpath(path): why for path, why in sorted(inputs.left_out.items())}
+    if args.json:
+        print_json(
+            {
+                "schema_version": 1,
+                "command": inputs.spec.command,
+                "files": [{"path": path, "size": size} for path, size in sizes.items()],
+                "left_out": [{"path": path, "why": why} for path, why in left_out.items()],
+            }
+        )
+        return 0
+    lines = [f"{format_size(size):>10}  {path}" for path, size in sizes.items()]
+    lines += [f"{'left out':>10}  {path} ({why})" for path, why in left_out.items()]
+    lines.append(f"{plural(len(sizes), 'file')}, {format_size(sum(sizes.values()))}. Nothing was sent.")
+    print(printable("\n".join(lines)))
+    return 0

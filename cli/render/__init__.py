@@ -1,0 +1,1 @@
+"""Results, reports and tables, as the terminal and other programs get them."""

@@ -1,0 +1,88 @@
+"""The catalog of known problems. Each module is a section, and lists its entries in `PROBLEMS`.
+
+An entry's id starts with its section's name, so a section is imported only when it is needed.
+"""
+
+import functools
+import importlib
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from gpudoctor.diagnosis.evidence import Suggestion
+
+Effect = Literal["fault", "tool-error", "no-proof", "gap", "note", "harmless"]
+"""What a problem means for a run: the program is at fault, the tool could not work, the run proves nothing,
+something went unchecked, the user should know, or nothing."""
+
+_QUOTE_CHARS = 300
+
+
+class KnownProblem(NamedTuple):
+    """It is recognized when all that it gives of `phrases`, `pattern` and `codes` fits.
+
+    An entry with none of them is one that a parser infers, and names by its id.
+    """
+
+    id: str
+    effect: Effect
+    cause: str = ""
+    """Here and in `fix`, `{}` stands for the words that showed the problem."""
+    fix: str = ""
+    suggestion: Suggestion | None = None
+    phrases: tuple[str, ...] = ()
+    """The text must contain one of these."""
+    pattern: str = ""
+    codes: tuple[int, ...] = ()
+    category: str | None = None
+    """Of the finding, for a fault."""
+    reason: str = ""
+    """Of the result, for a problem that rules out a clean verdict."""
+
+    def fits(self, text: str, code: int | None = None) -> bool:
+        if self.codes and code not in self.codes:
+            return False
+        if self.phrases and not any(phrase in text for phrase in self.phrases):
+            return False
+        return bool(re.search(self.pattern, text) if self.pattern else self.phrases or self.codes)
+
+    def quoting(self, words: str) -> "KnownProblem":
+        quote = words.strip().rstrip(".")[:_QUOTE_CHARS]
+        return self._replace(cause=self.cause.replace("{}", quote), fix=self.fix.replace("{}", quote))
+
+    @property
+    def advice(self) -> str:
+        """The cause and the fix, as a finding's hint."""
+        return f"{self.cause} {self.fix}".strip()
+
+
+@functools.cache
+def section(name: str) -> tuple[KnownProblem, ...]:
+    problems: tuple[KnownProblem, ...] = importlib.import_module(f"{__name__}.{name}").PROBLEMS
+    return problems
+
+
+@functools.cache
+def get(problem_id: str) -> KnownProblem:
+    return {problem.id: problem for problem in section(problem_id.partition(".")[0])}[problem_id]
+
+
+def recognize(
+    section_name: str, text: str, *, code: int | None = None, category: str | None = None
+) -> KnownProblem | None:
+    """The section's first entry that fits, among those of `category` if it is given."""
+    for problem in section(section_name):
+        if category in (None, problem.category) and problem.fits(text, code):
+            return problem
+    return None
+
+
+def all_problems() -> Iterator[KnownProblem]:
+    import pkgutil
+
+    for module in pkgutil.iter_modules(__path__):
+        yield from section(module.name)
+
+
+def doctor(purpose: str, text: str = "Check the machine") -> Suggestion:
+    return Suggestion(text, Suggestion.DOCTOR, {"--for": purpose})

@@ -1,0 +1,70 @@
+"""What a transcript shows. These are facts: the verdict on them is made elsewhere."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gpudoctor.diagnosis.catalog import KnownProblem
+from gpudoctor.diagnosis.evidence import Finding, Launch, Stop
+
+
+class Proof(NamedTuple):
+    """The positive evidence that a tool ran to its end."""
+
+    reason: str
+    summary: str
+    limits: tuple[str, ...] = ()
+    """What even that does not cover."""
+
+
+@dataclass
+class ToolReport:
+    """What one tool said."""
+
+    kind: str
+    """The kind of job that runs this tool."""
+    status: Proof | KnownProblem
+    """Whether the run could prove anything, whatever it found."""
+    findings: list[Finding] = field(default_factory=list)
+    """The root cause first."""
+    launches: list[Launch] = field(default_factory=list)
+    stops: list[Stop] = field(default_factory=list)
+    total_errors: int | None = None
+    notes: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    not_shown: tuple[str, ...] = ()
+    """What a saved transcript cannot show, and a live job knows."""
+    stacks: str = ""
+    """The root cause's device and host frames, which tell what compiled its kernel."""
+
+
+class ProgramReport(NamedTuple):
+    """What the program said itself. It can rule out a clean verdict, and never give one."""
+
+    asserts: list[Finding]
+    cuda_errors: list[Finding]
+    """Those that killed a kernel come first."""
+    crash: Finding | None
+
+    @property
+    def gpu_failures(self) -> list[Finding]:
+        errors = (each for each in self.cuda_errors if not self.asserts or each.category != "assert")
+        return [*self.asserts, *errors]
+
+    @property
+    def failures(self) -> list[Finding]:
+        """A crash that follows a CUDA error only passes it on."""
+        return self.gpu_failures or ([self.crash] if self.crash else [])
+
+
+class Observation(NamedTuple):
+    reports: list[ToolReport]
+    program: ProgramReport
+    unread: KnownProblem | None = None
+    """Why part of the input could not be read."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every finding, of the tools and of the program."""
+        program = self.program
+        own = [*program.asserts, *program.cuda_errors, *filter(None, [program.crash])]
+        return [*(finding for report in self.reports for finding in report.findings), *own]

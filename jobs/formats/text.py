@@ -1,0 +1,49 @@
+"""Evidence as plain text, in the same words for every format."""
+
+from gpudoctor.diagnosis.evidence import Finding
+
+
+def place(file: str | None, line: int | None) -> str | None:
+    return f"{file}:{line}" if file else None
+
+
+def split_command(advice: str) -> tuple[str, str]:
+    """For layout alone: the prose, and the command that ends it, if one does."""
+    prose, found, rest = advice.partition(": gpudoctor ")
+    return (f"{prose}:", f"gpudoctor {rest}") if found else (advice, "")
+
+
+def kernel_time(nanoseconds: float) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        if nanoseconds >= size:
+            return f"{nanoseconds / size:.2f} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 0):.{1 if seconds < 10 else 0}f} s"
+
+
+def facts(finding: Finding) -> list[tuple[str, str]]:
+    """What is known besides the message and the line, each with its label."""
+    threads, host = finding.threads, place(finding.host_file, finding.host_line)
+    others = [
+        f"{each.direction} at {place(each.file, each.line) or each.function}" for each in finding.conflicts
+    ]
+    echoes = [echo.call + f" ×{echo.count:,}" * (echo.count > 1) for echo in finding.echoes]
+    rows = {
+        "threads": threads and threads.summary + ("" if threads.complete else " (perhaps others too)"),
+        "races with": "; ".join(others),
+        "host": host if host != place(*finding.place()) else None,
+        "echoes": f"{finding.echoes[0].error} from {', '.join(echoes)}" if echoes else None,
+        "cause": finding.hint,
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def describe(finding: Finding) -> str:
+    kernel = f" in {finding.kernel}" if finding.kernel else ""
+    return "\n".join([f"{finding.message}{kernel}", *(f"{label}: {text}" for label, text in facts(finding))])

@@ -1,0 +1,28 @@
+"""Which kernels a program launches. The sanitizer does not say, so the debugger watches one more run."""
+
+import re
+
+from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.kinds.debug.session import watch
+
+_LAUNCH_EVENT = re.compile(r"\[Launch of CUDA Kernel \d+ \((.+?)<<<\(")
+
+
+def list_launches(job: JobContext) -> list[str]:
+    """The kernel of each launch. Empty where the debugger cannot say."""
+    return _LAUNCH_EVENT.findall(watch(job, "launches", ["set cuda kernel_events application", "run"]))
+
+
+def launches_a_kernel(job: JobContext) -> bool | None:
+    """By a run that stops at its first launch. None where that leaves a doubt."""
+    to_first_launch = ["set cuda break_on_launch all", "set cuda context_events on", "run"]
+    # Killed there, the program would leave its files half written.
+    to_end = ["set cuda break_on_launch none", "continue"]
+    log = watch(job, "first-launch", [*to_first_launch, *to_end, "info sharedlibrary libcudadebugger"])
+    if "CUDA kernel" in log:
+        return True
+    # The driver loads that library as it starts, even for a program that only counts the devices.
+    started_cuda = "[Context Create" in log or "/libcudadebugger.so" in log
+    # The debugger's back end forks once. Any other child may have done the launching.
+    watched_all = started_cuda and log.count("[Detaching after") <= 1
+    return False if watched_all and "exited normally]" in log else None

@@ -1,0 +1,71 @@
+"""What a debugger session supports."""
+
+import dataclasses
+import os
+import re
+from typing import NamedTuple
+
+from gpudoctor.diagnosis.evidence import Stop
+from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
+from gpudoctor.jobs.decision.steps import assess_step
+from gpudoctor.jobs.kinds.debug import DEBUG
+from gpudoctor.jobs.kinds.debug.commands import coordinates
+from gpudoctor.jobs.record import JobRecord, StepRecord
+from gpudoctor.jobs.spec import DebugOptions
+
+_WRAPPERS = ("sh", "bash", "dash", "zsh", "make", "ctest", "cargo", "timeout", "mpirun", "mpiexec", "srun")
+_ABORT_WORDS = r"Assertion .*failed|terminate called .*(?:\n +what\(\):.*)?"
+_WRONG_THREAD = Conclusion(
+    "inconclusive",
+    "stop-not-reached",
+    "The program stopped, but not in the block and thread that you asked for.",
+    "Check them, and build with -g -G.",
+)
+
+
+class LoadedProgram(NamedTuple):
+    """What the debugger loaded, which for a script is its interpreter."""
+
+    name: str
+
+
+def assess(record: JobRecord) -> Assessment:
+    if not (step := record.step(DEBUG.name)):
+        return Assessment()
+    assessment = assess_step(record, step)
+    if not _stopped_as_asked(record.spec.debug, assessment.stops):
+        assessment.conclude(_WRONG_THREAD)
+    _explain_host(step, assessment)
+    loaded = record.fact(LoadedProgram)
+    if (
+        loaded
+        and loaded.name in _WRAPPERS
+        and assessment.reason in ("nothing-stopped", "stop-not-reached", "timeout")
+    ):
+        assessment.notes.append("The debugger does not follow child processes: name the CUDA program itself.")
+    return assessment
+
+
+def _stopped_as_asked(debug: DebugOptions, stops: list[Stop]) -> bool:
+    """Without device debug information, a breakpoint lands in the kernel's host stub instead."""
+    block = coordinates(debug.block) if debug.block else None
+    threads: list[list[int] | None] = [coordinates(thread) for thread in debug.threads]
+    return all(
+        any(block in (None, stop.block) and thread in (None, stop.thread) for stop in stops)
+        for thread in threads or [None]
+    )
+
+
+def _explain_host(step: StepRecord, assessment: Assessment) -> None:
+    """Add what the host was doing, where that is why the program stopped or why nothing did."""
+    for first in assessment.findings[:1]:
+        if first.problem == "cause.abort" and (
+            said := re.search(_ABORT_WORDS, step.output_tail.decode(errors="replace"))
+        ):
+            hint = f"The program aborted itself: {' '.join(said[0].split())[:400]}"
+            assessment.findings[0] = dataclasses.replace(first, hint=hint)
+    for stop in assessment.stops[-1:]:
+        if assessment.reason == "timeout" and stop.file and not stop.block:
+            place = f"{os.path.basename(stop.file)}:{stop.line}"
+            assessment.describe(f"{assessment.conclusion.message} It was in host code at {place}.")
+            assessment.advise("See what that line waits for, or raise --timeout if it is only slow.")

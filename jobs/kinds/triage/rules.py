@@ -1,0 +1,163 @@
+"""What triage's steps support together."""
+
+from dataclasses import dataclass, field
+
+from gpudoctor.diagnosis.evidence import Finding, Suggestion
+from gpudoctor.jobs.decision.assessment import FIX_AND_RERUN, Assessment, Conclusion
+from gpudoctor.jobs.decision.observations import sticky_error
+from gpudoctor.jobs.decision.steps import assess_named_step, assess_step
+from gpudoctor.jobs.kinds.debug import DEBUG
+from gpudoctor.jobs.kinds.debug import rules as debug
+from gpudoctor.jobs.kinds.run import RUN
+from gpudoctor.jobs.kinds.sanitize import MEMCHECK
+from gpudoctor.jobs.kinds.sanitize import rules as sanitize
+from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
+from gpudoctor.jobs.record import JobRecord
+
+_NO_KERNELS = Conclusion(
+    "inconclusive",
+    "no-kernels",
+    "The program holds kernels and launched none, so no device code was checked.",
+    "Give it the arguments or the input that make it launch them.",
+)
+
+
+@dataclass
+class QuietFaults:
+    """What the checks for faults that no tool reports have seen."""
+
+    findings: list[Finding] = field(default_factory=list)
+    launched_nothing: bool = False
+    asserts_deleted_in: str | None = None
+    """The source file whose device asserts the program lacks, unless a second build has checked them."""
+
+
+def needs_debugger(record: JobRecord) -> bool:
+    """For a hang, and for a crash that neither an assert nor the sanitizer explains."""
+    first = record.runs[0]
+    if first.exit.cut_by:
+        return first.exit.cut_by == "timeout"
+    crashed = (first.exit.code or 0) < 0 and assess_step(record, first).findings[0].category != "assert"
+    return crashed and not sanitize.assess(record).has_fault
+
+
+def assess(record: JobRecord) -> Assessment:
+    assessment = _diagnose(record)
+    assessment.findings_exit_code = SanitizerOptions(record.spec.tool_args).findings_exit_code
+    return assessment
+
+
+def _diagnose(record: JobRecord) -> Assessment:
+    alone = assess_named_step(record, RUN.name)
+    if not record.step(MEMCHECK.name):
+        return _with_debugger(record, alone)
+    checked = sanitize.assess(record)
+    if checked.has_fault:
+        if alone.verdict == "clean":
+            checked.notes.append("Run alone, the program exits 0: the fault is silent.")
+        return checked
+    if alone.verdict == "findings":
+        return _explain_failure(record, alone, checked)
+    checked.not_checked += alone.not_checked
+    seen = record.runs[0].seen
+    if checked.verdict == "clean" and seen and (error := sticky_error(seen.program)):
+        checked.conclude(_depends_on_timing(f"{error.message}."))
+    elif checked.verdict == "clean":
+        checked.describe(checked.conclusion.message, reason="no-fault")
+        _add_quiet_faults(record, checked)
+    return checked
+
+
+def _explain_failure(record: JobRecord, alone: Assessment, checked: Assessment) -> Assessment:
+    """The program fails alone, and the sanitizer did not say why."""
+    cause = alone.findings[0]
+    if needs_debugger(record):
+        assessment = _with_debugger(record, alone)
+    elif cause.category == "exit-status":
+        return _explain_exit_code(cause, checked)
+    else:
+        assessment = alone
+        # A Rust panic or a Python exception names its own line.
+        assessment.advise(
+            *((FIX_AND_RERUN, None) if cause.category == "host-crash" else _after_sanitizer(checked))
+        )
+    if not _was_checked(checked):
+        assessment.notes.append(f"The sanitizer proved nothing: {checked.conclusion.message}")
+    assessment.findings += checked.findings
+    assessment.not_checked += [*checked.not_checked, *checked.conclusion.limits]
+    return assessment
+
+
+def _was_checked(checked: Assessment) -> bool:
+    """Whether the sanitizer watched the program to its end, however that went."""
+    return checked.verdict in ("clean", "findings") or checked.reason in ("program-failed", "program-crashed")
+
+
+def _after_sanitizer(checked: Assessment) -> tuple[str, Suggestion | None]:
+    """The next step for a GPU failure that the program reported, and the sanitizer did not."""
+    if not _was_checked(checked):
+        return checked.conclusion.fix, checked.conclusion.suggestion
+    stop = Suggestion("Stop at the fault", "debug")
+    if checked.verdict == "inconclusive":
+        return "The program failed under the sanitizer too, which saw no fault.", stop
+    return "The sanitizer did not reproduce it.", stop
+
+
+def _explain_exit_code(cause: Finding, checked: Assessment) -> Assessment:
+    if checked.verdict == "clean":
+        checked.conclude(_depends_on_timing(cause.message))
+    elif checked.reason == "program-failed":
+        checked.advise("The sanitizer saw no GPU fault. Read the program's output for the cause.")
+    elif checked.reason == "no-cuda-call":
+        checked.advise("The program may have failed before it used CUDA. Read its output for the cause.")
+    checked.notes.append(f"Run alone: {cause.message}")
+    return checked
+
+
+def _depends_on_timing(failure: str) -> Conclusion:
+    message = f"{failure} Under the sanitizer it succeeded: the failure may depend on timing."
+    fix = "Look for a race in global memory or a missing stream synchronization."
+    return Conclusion("inconclusive", "program-failed", message, fix)
+
+
+def _with_debugger(record: JobRecord, alone: Assessment) -> Assessment:
+    """A crash or a hang, repeated under the debugger. Where that shows nothing, the plain run stands."""
+    for skip in record.skipped:
+        if skip.step == DEBUG:
+            alone.advise(alone.conclusion.fix, skip.suggestion)
+    if not record.step(DEBUG.name):
+        return alone
+    stopped = debug.assess(record)
+    if stopped.verdict == "findings" or (alone.reason == stopped.reason == "timeout" and stopped.stops):
+        return stopped
+    alone.notes += [f"The debugger did not locate it: {stopped.conclusion.message}", *stopped.notes]
+    alone.stops = stopped.stops
+    if stopped.verdict == "error":
+        alone.advise(stopped.conclusion.fix, stopped.conclusion.suggestion)
+    return alone
+
+
+def _add_quiet_faults(record: JobRecord, assessment: Assessment) -> None:
+    quiet = record.fact(QuietFaults) or QuietFaults()
+    if source := quiet.asserts_deleted_in:
+        assessment.describe(
+            f"{assessment.conclusion.message} The asserts in {source} were compiled out, as -DNDEBUG does."
+        )
+        assessment.advise("Build without -DNDEBUG and run again.")
+        assessment.not_checked.insert(
+            0, f"The device asserts in {source}: the program was built without them."
+        )
+    if findings := [*quiet.findings, *_faults_while_watched(record)]:
+        assessment.findings[:0] = findings
+        assessment.conclude(Conclusion("findings", "fault-found", findings[0].message, FIX_AND_RERUN))
+    if quiet.launched_nothing:
+        assessment.conclude(_NO_KERNELS)
+
+
+def _faults_while_watched(record: JobRecord) -> list[Finding]:
+    """A fault that depends on timing may strike only in a run that the debugger watched for another cause."""
+    seen = (
+        finding for step in record.runs if step.is_probe for finding in assess_step(record, step).findings
+    )
+    # A hang there is only the debugger's slowness: the program has ended in every other run.
+    return [finding for finding in seen if finding.kernel and finding.category != "hang"][:1]

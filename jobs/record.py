@@ -1,0 +1,97 @@
+"""What a job did and saw. The result is a function of this record alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+
+from gpudoctor.diagnosis.evidence import Finding, Suggestion
+from gpudoctor.errors import GpuDoctorError
+from gpudoctor.jobs.kind import PlannedStep
+from gpudoctor.jobs.result import Machine
+from gpudoctor.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from gpudoctor.diagnosis.observation import Observation
+
+T = TypeVar("T")
+
+EXPECTATIONS = PlannedStep("expectations", "the expectations")
+
+
+class ProcessExit(NamedTuple):
+    code: int | None = None
+    """Negative for a signal. None if the command did not end by itself."""
+    cut_by: Literal["timeout", "cancelled"] | None = None
+    left_running: bool = False
+    """Whether some of its processes had to be ended."""
+    survivors: Sequence[int] = ()
+    """Those that would not die."""
+
+
+@dataclass
+class StepRecord:
+    """One command that ran."""
+
+    name: str
+    command: list[str]
+    kind: str | None = None
+    """The job kind whose way of running the program this was. None for a build."""
+    log: str | None = None
+    tool_options: Sequence[str] = ()
+    """Ours and the user's."""
+    findings_exit_code: int | None = None
+    """What the tool exits with, in place of the program's code, when it has reported any error."""
+    is_probe: bool = False
+    """Whether it only gathers evidence for another check, and so has no verdict."""
+    exit: ProcessExit = field(default_factory=ProcessExit)
+    duration_s: float = 0.0
+    seen: "Observation | None" = None
+    """None for a build, and if the tool wrote no log."""
+    output_head: bytes = b""
+    output_tail: bytes = b""
+
+
+class Skip(NamedTuple):
+    step: PlannedStep
+    why: str
+    reason: str | None = None
+    """The result's reason, if the job cannot be clean without this step."""
+    fix: str = ""
+    suggestion: Suggestion | None = None
+
+
+class OxideBuild(NamedTuple):
+    """The program was built with cuda-oxide."""
+
+    project: str
+
+
+@dataclass
+class JobRecord:
+    spec: JobSpec
+    steps: list[StepRecord] = field(default_factory=list)
+    checked: set[str] = field(default_factory=set)
+    """The planned steps that were carried out without a command of their name."""
+    skipped: list[Skip] = field(default_factory=list)
+    facts: list[object] = field(default_factory=list)
+    """What was learned apart from the steps' output, such as the program's device code. One of each type."""
+    unmet_expectations: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failure: GpuDoctorError | None = None
+    """What kept the job from going on."""
+    machine: Machine | None = None
+
+    def step(self, name: str) -> StepRecord | None:
+        return next((step for step in self.steps if step.name == name), None)
+
+    def fact(self, kind: type[T]) -> T | None:
+        return next((fact for fact in self.facts if isinstance(fact, kind)), None)
+
+    @property
+    def runs(self) -> list[StepRecord]:
+        """The steps that ran the program."""
+        return [step for step in self.steps if step.kind]
+
+    @property
+    def was_cancelled(self) -> bool:
+        return any(step.exit.cut_by == "cancelled" for step in self.steps)

@@ -1,1 +1,0 @@
-"""What cuda-gdb prints, as text or through its machine interface."""

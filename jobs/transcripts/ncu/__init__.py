@@ -1,1 +1,0 @@
-"""What ncu prints, as text or as CSV, and its binary reports."""

@@ -1,1 +1,0 @@
-"""What compute-sanitizer prints, as text or as XML."""
