@@ -12,7 +12,7 @@ from typing import Literal
 
 import structlog
 
-from gpudoctor.agent.link import AttemptLink, persist
+from gpudoctor.agent.link import AttemptLink, retry
 from gpudoctor.agent.spool import Spool
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.result import Result, failure
@@ -71,7 +71,7 @@ class HeldAttempt:
         """It is tried for as long as the lease could last."""
         deadline = time.monotonic() + self.terms.lease_s
         try:
-            persist(what, call, until=lambda: self.cancelled.is_set() or time.monotonic() > deadline)
+            retry(what, call, until=lambda: self.cancelled.is_set() or time.monotonic() > deadline)
         except UnreachableError as error:
             raise NotNowError(error.message) from None
         except RefusedError as error:

@@ -8,7 +8,7 @@ from functools import partial
 
 from gpudoctor.agent.context import Context
 from gpudoctor.agent.executor import Capacity
-from gpudoctor.agent.link import persist
+from gpudoctor.agent.link import retry
 from gpudoctor.agent.workload import Workload
 from gpudoctor.remote.connection import RefusedError
 from gpudoctor.remote.protocol import LONG_POLL_S, ClaimRequest
@@ -51,7 +51,7 @@ class Claimer:
 
     def _claim(self, key: str, capacity: Capacity) -> None:
         try:
-            persist("claim", partial(self._ask, key, capacity))
+            retry("claim", partial(self._ask, key, capacity))
         except RefusedError:
             time.sleep(REFUSAL_REST_S)
             raise

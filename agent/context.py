@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from gpudoctor.agent.executor import Executor
 from gpudoctor.agent.link import Link
 from gpudoctor.agent.settings import AgentSettings
-from gpudoctor.agent.state import StateFolder
+from gpudoctor.agent.state import StateDirectory
 from gpudoctor.remote.protocol import Terms
 
 
 @dataclass
 class Context:
     settings: AgentSettings
-    state: StateFolder
+    state: StateDirectory
     link: Link
     executor: Executor
     terms: Terms

@@ -10,7 +10,7 @@ import structlog
 
 from gpudoctor.agent.claiming import Claimer
 from gpudoctor.agent.context import Context
-from gpudoctor.agent.link import persist
+from gpudoctor.agent.link import retry
 from gpudoctor.agent.reporting import Reporter
 from gpudoctor.agent.workload import Workload
 from gpudoctor.errors import GpuDoctorError
@@ -95,7 +95,7 @@ class Agent:
     def _keep_beating(self) -> None:
         while not self._fatal:
             began, wait_s = time.monotonic(), self._context.terms.heartbeat_s
-            self._guarded(partial(persist, "heartbeat", partial(self._beat, wait_s)))
+            self._guarded(partial(retry, "heartbeat", partial(self._beat, wait_s)))
             time.sleep(max(began + min(wait_s, HEARTBEAT_REST_S) - time.monotonic(), 0))
 
     def _beat_early(self) -> None:

@@ -32,7 +32,7 @@ LONGEST_PAUSE_S = 3.0
 log = structlog.get_logger()
 
 
-def persist(what: str, call: Callable[[], T], *, until: Callable[[], bool] = lambda: False) -> T:
+def retry(what: str, call: Callable[[], T], *, until: Callable[[], bool] = lambda: False) -> T:
     """Repeat `call` through outages and a full disk at the coordinator. A final refusal is raised."""
     waits = pauses(LONGEST_PAUSE_S)
     has_failed = False
@@ -130,3 +130,7 @@ def _route(record: Record, action: str) -> dict[str, Any]:
         "path": f"/agent/attempts/{quote(record.id, safe='')}/{action}",
         "headers": {ATTEMPT_TOKEN_HEADER: record.token},
     }
+
+
+# Released names.
+persist = retry

@@ -9,7 +9,7 @@ import structlog
 
 from gpudoctor import __version__
 from gpudoctor.agent.context import Context
-from gpudoctor.agent.link import persist
+from gpudoctor.agent.link import retry
 from gpudoctor.remote import features
 from gpudoctor.remote.connection import RefusedError
 from gpudoctor.remote.protocol import CheckOrder, Policy
@@ -69,7 +69,7 @@ class Reporter:
             version=__version__,
             answers_check=order.number if order else self._answered,
         )
-        persist("offer", partial(self._context.link.offer, offer))
+        retry("offer", partial(self._context.link.offer, offer))
         self._answered, self.has_reported = offer.answers_check, True
         ready = [purpose for purpose, is_ready in offer.report.ready.items() if is_ready]
         log.info("host-checked", ready=ready, gpus=len(offer.gpus), sandbox=offer.sandbox)

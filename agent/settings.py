@@ -91,7 +91,7 @@ def load_agent_settings(flags: Mapping[str, Any]) -> AgentSettings:
             raise UsageError(f"The setting kinds names '{kind}', which is no job kind.", suggest(kind, KINDS))
     _check_paths("The setting readable_paths", settings.readable_paths)
     for name, environment in settings.environments.items():
-        programs = [folder / "bin" for folder in (environment.venv, environment.toolkit) if folder]
+        programs = [directory / "bin" for directory in (environment.venv, environment.toolkit) if directory]
         _check_paths(f"The environment '{name}'", [*programs, *environment.mounts])
     return settings
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import structlog
 
-from gpudoctor.agent.link import AttemptLink, persist
+from gpudoctor.agent.link import AttemptLink, retry
 from gpudoctor.agent.spool import Spool
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.result import Result
@@ -77,7 +77,7 @@ class Shipper:
         for index, artifact in enumerate(self._record.artifacts):
             source = self._spool.artifact_path(index)
             try:
-                self._persist("artifact", partial(self._link.put_artifact, self._record, artifact, source))
+                self._retry("artifact", partial(self._link.put_artifact, self._record, artifact, source))
             except RefusedError as error:
                 if error.status not in _BAD_CONTENT:
                     raise
@@ -101,9 +101,7 @@ class Shipper:
     def _put_chunk(self, offset: int, chunk: bytes) -> int:
         """Returns where to go on. A proxy may allow less in one request than the coordinator does."""
         try:
-            return self._persist(
-                "transcript", partial(self._link.put_transcript, self._record, offset, chunk)
-            )
+            return self._retry("transcript", partial(self._link.put_transcript, self._record, offset, chunk))
         except RefusedError as error:
             if error.status != 413 or len(chunk) <= SMALLEST_CHUNK_BYTES:
                 raise
@@ -112,7 +110,7 @@ class Shipper:
 
     def _finish(self, completion: Completion) -> None:
         try:
-            self._persist("finish", partial(self._link.finish, self._record, completion))
+            self._retry("finish", partial(self._link.finish, self._record, completion))
         except RefusedError as error:
             if error.status not in _BAD_CONTENT:
                 raise
@@ -125,9 +123,9 @@ class Shipper:
                 next_step="Fetch the job, and run 'gpudoctor explain' on the tool's log.",
             )
             replaced = dataclasses.replace(completion, result=refusal)
-            self._persist("finish", partial(self._link.finish, self._record, replaced))
+            self._retry("finish", partial(self._link.finish, self._record, replaced))
 
-    def _persist(self, what: str, call: Callable[[], T]) -> T:
+    def _retry(self, what: str, call: Callable[[], T]) -> T:
         deadline = time.monotonic() + self._patience_s
 
         def should_give_up() -> bool:
@@ -135,4 +133,4 @@ class Shipper:
             self._spool.sync()
             return time.monotonic() > deadline
 
-        return persist(what, call, until=should_give_up)
+        return retry(what, call, until=should_give_up)

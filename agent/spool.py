@@ -29,18 +29,18 @@ class Record:
     schema_version: int = 1
 
 
-def read_record(folder: Path) -> Record:
-    path = folder / RECORD_NAME
+def read_record(directory: Path) -> Record:
+    path = directory / RECORD_NAME
     return from_json(Record, path.read_bytes(), str(path))
 
 
 class Spool:
     """One thread appends and seals, while another reads."""
 
-    def __init__(self, folder: Path, record: Record) -> None:
-        self.folder = folder
+    def __init__(self, directory: Path, record: Record) -> None:
+        self.directory = directory
         self.record = record
-        self._transcript = open(folder / "transcript", "a+b", buffering=0)  # noqa: SIM115  # Until remove().
+        self._transcript = open(directory / "transcript", "a+b", buffering=0)  # noqa: SIM115  # Until remove().
         self.size = os.fstat(self._transcript.fileno()).st_size
         self._changed = threading.Condition()
         self._digest = hashlib.sha256()
@@ -49,18 +49,18 @@ class Spool:
 
     @classmethod
     def create(cls, parent: Path, record: Record) -> "Spool":
-        folder = parent / os.urandom(8).hex()
-        folder.mkdir()
+        directory = parent / os.urandom(8).hex()
+        directory.mkdir()
         try:
-            write_atomically(folder / RECORD_NAME, to_json(record), mode=0o600, durable=True)
-            return cls(folder, record)
+            write_atomically(directory / RECORD_NAME, to_json(record), mode=0o600, durable=True)
+            return cls(directory, record)
         except OSError:
-            shutil.rmtree(folder)
+            shutil.rmtree(directory)
             raise
 
     @classmethod
-    def load(cls, folder: Path) -> "Spool":
-        return cls(folder, read_record(folder))
+    def load(cls, directory: Path) -> "Spool":
+        return cls(directory, read_record(directory))
 
     def append(self, data: bytes) -> int:
         """Returns how much was written, which is less than all when the disk fills."""
@@ -88,7 +88,7 @@ class Spool:
         return self._digest.hexdigest()
 
     def artifact_path(self, index: int) -> Path:
-        return self.folder / f"artifact-{index}"
+        return self.directory / f"artifact-{index}"
 
     def seal(self, completion: Completion, artifacts: list[Artifact]) -> None:
         """If this raises OSError, the seal still holds for as long as the agent lives."""
@@ -96,10 +96,10 @@ class Spool:
             self.record.artifacts, self.record.completion = artifacts, completion
             encoded = to_json(self.record)
             self._changed.notify_all()
-        write_atomically(self.folder / RECORD_NAME, encoded, mode=0o600, durable=True)
+        write_atomically(self.directory / RECORD_NAME, encoded, mode=0o600, durable=True)
 
     def remove(self) -> None:
         self._transcript.close()
-        # The record goes first: a folder without one is known to be rubbish.
-        (self.folder / RECORD_NAME).unlink(missing_ok=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        # The record goes first: a directory without one is known to be rubbish.
+        (self.directory / RECORD_NAME).unlink(missing_ok=True)
+        shutil.rmtree(self.directory, ignore_errors=True)

@@ -13,15 +13,15 @@ import structlog
 from gpudoctor.agent.context import Context
 from gpudoctor.agent.daemon import Agent
 from gpudoctor.agent.executor import Executor
-from gpudoctor.agent.link import Link, persist
+from gpudoctor.agent.link import Link, retry
 from gpudoctor.agent.settings import AgentSettings
-from gpudoctor.agent.state import Identity, StateFolder
+from gpudoctor.agent.state import Identity, StateDirectory
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.remote.connection import Connection, RefusedError
 from gpudoctor.remote.protocol import Enrolment, Heartbeat, Terms
 from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
 
-MakeExecutor = Callable[[AgentSettings, StateFolder, Callable[[], None]], Executor]
+MakeExecutor = Callable[[AgentSettings, StateDirectory, Callable[[], None]], Executor]
 
 FIRST_ENROLMENT_S = 10.0
 """How long a new agent waits for its coordinator. One that has run before waits for as long as it takes."""
@@ -37,7 +37,7 @@ def run_agent(
     # Nothing that the agent starts needs it.
     os.environ.pop("GPUDOCTOR_TOKEN", None)
     on_stop_signals(interrupt)
-    state = StateFolder(settings.state_dir)
+    state = StateDirectory(settings.state_dir)
     # A name that the operator chose is kept.
     may_number = not keeps_name and settings.name == socket.gethostname()
     identity = state.identity(settings.name, or_numbered=may_number)
@@ -58,7 +58,7 @@ def run_agent(
 
 def _join(
     settings: AgentSettings,
-    state: StateFolder,
+    state: StateDirectory,
     link: Link,
     identity: Identity,
     token: str | None,
@@ -72,7 +72,7 @@ def _join(
 
     if identity.enrolled or not token:
         try:
-            return persist("join", partial(link.heartbeat, Heartbeat()), until=is_hopeless).terms
+            return retry("join", partial(link.heartbeat, Heartbeat()), until=is_hopeless).terms
         except RefusedError as error:
             if error.status != 401:
                 raise
@@ -88,7 +88,7 @@ def _join(
 
 def _enrol(
     settings: AgentSettings,
-    state: StateFolder,
+    state: StateDirectory,
     link: Link,
     identity: Identity,
     until: Callable[[], bool],
@@ -98,7 +98,7 @@ def _enrol(
     while True:
         enrolment = Enrolment(identity.name, identity.credential)
         try:
-            terms = persist("enrol", partial(link.enrol, enrolment), until=until)
+            terms = retry("enrol", partial(link.enrol, enrolment), until=until)
         except RefusedError as error:
             if error.reason != "name-taken" or not (number := next(numbers, None)):
                 raise

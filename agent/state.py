@@ -1,4 +1,4 @@
-"""The agent's state folder: its identity, its spools, its jobs' workspaces and its bundle cache."""
+"""The agent's state directory: its identity, its spools, its jobs' workspaces and its bundle cache."""
 
 import contextlib
 import fcntl
@@ -28,7 +28,7 @@ class Identity:
     schema_version: int = 1
 
 
-class StateFolder:
+class StateDirectory:
     """Held by one agent at a time, and private to its user."""
 
     def __init__(self, path: Path) -> None:
@@ -37,8 +37,8 @@ class StateFolder:
         self.workspaces = path / "work"
         self.bundles = path / "bundles"
         path.parent.mkdir(parents=True, exist_ok=True)
-        for folder in (path, self.spools, self.workspaces, self.bundles):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        for directory in (path, self.spools, self.workspaces, self.bundles):
+            directory.mkdir(mode=0o700, exist_ok=True)
         self._lock = os.open(path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -97,10 +97,14 @@ class StateFolder:
                 path.unlink(missing_ok=True)
 
 
-def remove_tree(folder: Path) -> None:
-    """Remove what a job left, including folders that it locked or nested beyond Python's recursion limit."""
+def remove_tree(directory: Path) -> None:
+    """Remove what a job left, even directories that it locked or nested beyond Python's recursion limit."""
     try:
-        shutil.rmtree(folder)
+        shutil.rmtree(directory)
     except (OSError, RecursionError):
-        run_child(["chmod", "-R", "u+rwX", str(folder)], timeout_s=_REMOVAL_TIMEOUT_S)
-        run_child(["rm", "-rf", str(folder)], timeout_s=_REMOVAL_TIMEOUT_S)
+        run_child(["chmod", "-R", "u+rwX", str(directory)], timeout_s=_REMOVAL_TIMEOUT_S)
+        run_child(["rm", "-rf", str(directory)], timeout_s=_REMOVAL_TIMEOUT_S)
+
+
+# Released names.
+StateFolder = StateDirectory

@@ -10,7 +10,7 @@ import structlog
 
 from gpudoctor.agent.attempt import HeldAttempt, NotNowError
 from gpudoctor.agent.context import Context
-from gpudoctor.agent.link import persist
+from gpudoctor.agent.link import retry
 from gpudoctor.agent.shipping import Shipper
 from gpudoctor.agent.spool import RECORD_NAME, Record, Spool
 from gpudoctor.agent.state import SECONDS_PER_DAY, remove_tree
@@ -55,14 +55,14 @@ class Workload:
     def recover(self) -> None:
         """Deliver what an earlier agent left, and follow what a scheduler holds. Nothing runs again."""
         executor = self._context.executor
-        for folder in self._context.state.spools.iterdir():
-            if not (folder / RECORD_NAME).exists():
-                remove_tree(folder)
+        for directory in self._context.state.spools.iterdir():
+            if not (directory / RECORD_NAME).exists():
+                remove_tree(directory)
                 continue
             try:
-                spool = Spool.load(folder)
+                spool = Spool.load(directory)
             except (GpuDoctorError, OSError) as error:
-                log.error("spool-unreadable", folder=str(folder), error=str(error))
+                log.error("spool-unreadable", directory=str(directory), error=str(error))
                 continue
             entry = Entry(spool.record, is_running=not spool.record.completion and executor.can_resume(spool))
             self._add(entry, partial(self._recover, entry, spool))
@@ -92,17 +92,17 @@ class Workload:
             self._release(entry)
             entry.cancelled.wait(GIVE_BACK_REST_S)
         else:
-            self._see_through(entry, spool, partial(self._context.executor.run, attempt))
+            self._run_and_deliver(entry, spool, partial(self._context.executor.run, attempt))
 
     def _recover(self, entry: Entry, spool: Spool) -> None:
         if entry.is_running:
-            self._see_through(entry, spool, self._context.executor.resume)
+            self._run_and_deliver(entry, spool, self._context.executor.resume)
         elif not (spool.record.completion or spool.size) and self._release(entry):
             spool.remove()
         else:
-            self._see_through(entry, spool, self._end_interrupted)
+            self._run_and_deliver(entry, spool, self._end_interrupted)
 
-    def _see_through(self, entry: Entry, spool: Spool, execute: Callable[[HeldAttempt], None]) -> None:
+    def _run_and_deliver(self, entry: Entry, spool: Spool, execute: Callable[[HeldAttempt], None]) -> None:
         context = self._context
         shipper = Shipper(spool, context.link, entry.cancelled, context.settings.keep_days * SECONDS_PER_DAY)
         held = HeldAttempt(spool, context.link, context.terms, entry.cancelled, shipper.start)
@@ -148,6 +148,6 @@ class Workload:
             return False
 
         with contextlib.suppress(RefusedError):
-            persist("release", partial(self._context.link.release, entry.record), until=should_give_up)
+            retry("release", partial(self._context.link.release, entry.record), until=should_give_up)
             return True
         return False

@@ -17,29 +17,31 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def install(folder: Path, requirement: str, program: str) -> str:
+def install(directory: Path, requirement: str, program: str) -> str:
     uv = shutil.which("uv")
-    subprocess.run([sys.executable, "-m", "venv", *(["--without-pip"] if uv else []), folder], check=True)
+    subprocess.run([sys.executable, "-m", "venv", *(["--without-pip"] if uv else []), directory], check=True)
     pip = (
-        [uv, "pip", "install", "--compile-bytecode", "-p", folder] if uv else [folder / "bin/pip", "install"]
+        [uv, "pip", "install", "--compile-bytecode", "-p", directory]
+        if uv
+        else [directory / "bin/pip", "install"]
     )
     subprocess.run([*pip, "--quiet", requirement], check=True, timeout=600)
-    return str(folder / "bin" / program)
+    return str(directory / "bin" / program)
 
 
-def copy_source(folder: Path) -> str:
+def copy_source(directory: Path) -> str:
     """A copy to build from, so that the build leaves nothing in the tree."""
-    shutil.copytree(ROOT / "gpudoctor", folder / "gpudoctor")
+    shutil.copytree(ROOT / "gpudoctor", directory / "gpudoctor")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, folder)
-    return str(folder)
+        shutil.copy(ROOT / name, directory)
+    return str(directory)
 
 
-def measure(command: list[str], folder: str) -> tuple[float, float]:
+def measure(command: list[str], directory: str) -> tuple[float, float]:
     """Seconds, and the peak MiB of the largest process."""
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
-        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=folder)
+        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=directory)
         usage = os.wait4(child.pid, 0)[2]
         seconds = time.perf_counter() - started
         child.returncode = 0
@@ -55,15 +57,17 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=15)
     parser.add_argument("--deep", action="store_true", help="also time one run of --deep")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        ours = args.ours or install(Path(folder, "ours"), copy_source(Path(folder, "source")), "gpudoctor")
-        peer = args.peer or install(Path(folder, "peer"), "cuda-doctor==0.2.0", "cuda-doctor")
+    with tempfile.TemporaryDirectory() as directory:
+        ours = args.ours or install(
+            Path(directory, "ours"), copy_source(Path(directory, "source")), "gpudoctor"
+        )
+        peer = args.peer or install(Path(directory, "peer"), "cuda-doctor==0.2.0", "cuda-doctor")
         commands = {"cuda-doctor": [peer, "diagnose", "--format", "json"], "gpudoctor": [ours, "--json"]}
         turns = range(args.runs + 1)  # The first warms the file cache and is dropped.
-        rounds = [{name: measure(argv, folder) for name, argv in commands.items()} for _ in turns]
+        rounds = [{name: measure(argv, directory) for name, argv in commands.items()} for _ in turns]
         samples = {name: [each[name] for each in rounds[1:]] for name in commands}
         if args.deep:
-            samples["gpudoctor --deep"] = [measure([ours, "--json", "--deep"], folder)]
+            samples["gpudoctor --deep"] = [measure([ours, "--json", "--deep"], directory)]
     base = statistics.median(seconds for seconds, _ in samples["cuda-doctor"])
     print(f"{'':<18}{'median ms':>10}{'fastest':>9}{'ratio':>7}{'peak MiB':>10}")
     for name, runs in samples.items():

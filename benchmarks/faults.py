@@ -22,9 +22,9 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=220)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_STATE_HOME"] = f"{folder}/state"
-        with storm(Path(folder), args.seed) as running:
+    with tempfile.TemporaryDirectory() as directory:
+        os.environ["XDG_STATE_HOME"] = f"{directory}/state"
+        with storm(Path(directory), args.seed) as running:
             weights = [WEIGHTS.get(kind, 1) for kind in running.kinds]
             for kind in running.random.choices(running.kinds, weights, k=2 * args.faults):
                 if running.faults.total() < args.faults:

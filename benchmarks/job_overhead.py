@@ -22,9 +22,9 @@ CASES = ("run ./faults clean", "sanitize ./faults clean", "sanitize ./faults oob
 CASES += ("profile ./faults clean",)
 
 
-def timed(argv, folder):
+def timed(argv, directory):
     began = time.perf_counter()
-    done = subprocess.run(argv, cwd=folder, capture_output=True, timeout=120)
+    done = subprocess.run(argv, cwd=directory, capture_output=True, timeout=120)
     return time.perf_counter() - began, done.stdout
 
 
@@ -41,20 +41,20 @@ def main():
             package, quiet=2
         )
     print("| Job | Bare tool | With --json | As text |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(EXAMPLES, folder, dirs_exist_ok=True)
-        build_programs(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        shutil.copytree(EXAMPLES, directory, dirs_exist_ok=True)
+        build_programs(directory)
         for case in CASES:
             kind, *command = case.split()
             rounds = []
             for _ in range(ROUNDS):
-                as_json, output = timed([*GPUDOCTOR, kind, "--json", "--", *command], folder)
-                bare, _ = timed(bare_command(json.loads(output)), folder)
-                as_text, _ = timed([*GPUDOCTOR, kind, "--", *command], folder)
+                as_json, output = timed([*GPUDOCTOR, kind, "--json", "--", *command], directory)
+                bare, _ = timed(bare_command(json.loads(output)), directory)
+                as_text, _ = timed([*GPUDOCTOR, kind, "--", *command], directory)
                 rounds.append((bare, as_json, as_text))
             bare, as_json, as_text = map(statistics.median, zip(*rounds, strict=True))
             print(f"| `{case}` | {bare:.2f} s | {as_json - bare:+.2f} s | {as_text - bare:+.2f} s |")
-        triage = [timed([*GPUDOCTOR, "triage", "--", "./faults", "oob"], folder)[0] for _ in range(ROUNDS)]
+        triage = [timed([*GPUDOCTOR, "triage", "--", "./faults", "oob"], directory)[0] for _ in range(ROUNDS)]
     print(f"\ntriage of `faults oob`: {statistics.median(triage):.2f} s")
 
 

@@ -65,8 +65,8 @@ class Run:
         for agents in self.args.agents:
             place = {"database_url": self.postgres.new_database()} if self.postgres else {}
             with (
-                tempfile.TemporaryDirectory() as folder,
-                running_coordinator(Path(folder) / "data", **place) as self.coordinator,
+                tempfile.TemporaryDirectory() as directory,
+                running_coordinator(Path(directory) / "data", **place) as self.coordinator,
             ):
                 is_largest = agents == max(self.args.agents)
                 uvloop.run(asyncio.wait_for(self.fleet(agents, is_largest), 1800))

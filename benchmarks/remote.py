@@ -114,9 +114,9 @@ def main() -> None:
     for package in ("gpudoctor", "agent", "checks", "cli", "coordinator", "jobs", "remote"):
         compileall.compile_dir(ROOT / package, quiet=1)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_STATE_HOME"] = f"{folder}/state"
-        with running_fleet(Path(folder)) as fleet:
+    with tempfile.TemporaryDirectory() as directory:
+        os.environ["XDG_STATE_HOME"] = f"{directory}/state"
+        with running_fleet(Path(directory)) as fleet:
             agent = psutil.Process(fleet.start_agent().process.pid)
             row("sandbox", fleet.client.host("gpu1").offer.sandbox)
             trivial_jobs(fleet, args.runs)

@@ -27,8 +27,8 @@ WATCH = """window.stall = 0; let last = performance.now();
 setInterval(() => { const now = performance.now(); stall = Math.max(stall, now - last); last = now; }, 10)"""
 
 
-def time_fleet(site, folder, hosts):
-    healthy, *ailing = simulated_reports(folder).values()
+def time_fleet(site, directory, hosts):
+    healthy, *ailing = simulated_reports(directory).values()
     for number in range(hosts):
         report = healthy if number % 10 else ailing[number // 10 % len(ailing)]
         versions = report.versions | ({} if number % 50 else {"driver": "570.172.08"})
@@ -76,8 +76,8 @@ def main() -> None:
     parser.add_argument("--hosts", type=int, default=1000)
     args = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    with tempfile.TemporaryDirectory() as folder, running_site(Path(folder, "data")) as site:
-        time_fleet(site, Path(folder), args.hosts)
+    with tempfile.TemporaryDirectory() as directory, running_site(Path(directory, "data")) as site:
+        time_fleet(site, Path(directory), args.hosts)
         time_transcripts(site)
 
 

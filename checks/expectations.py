@@ -11,7 +11,7 @@ from gpudoctor.text import suggest
 COMPONENTS = ("driver", "driver-cuda", "nvcc", "cuda-gdb", "compute-sanitizer", "ncu")
 
 
-class Expectations(NamedTuple):
+class FleetExpectations(NamedTuple):
     """None is not declared."""
 
     gpu_count: int | None = None
@@ -28,23 +28,23 @@ class Expectations(NamedTuple):
     min_total_memory_gib: float | None = None
 
 
-def load_expectations(config: str | os.PathLike[str] | None) -> Expectations:
+def load_expectations(config: str | os.PathLike[str] | None) -> FleetExpectations:
     # Most hosts declare nothing, and are spared the slow import of dataclasses.
-    variables = (f"GPUDOCTOR_{name.upper()}" for name in Expectations._fields)
+    variables = (f"GPUDOCTOR_{name.upper()}" for name in FleetExpectations._fields)
     if not (config_path(config) or any(map(os.environ.get, variables))):
-        return Expectations()
+        return FleetExpectations()
     from dataclasses import make_dataclass
 
     table = make_dataclass(
-        "Fleet", [(name, hint, None) for name, hint in Expectations.__annotations__.items()]
+        "Fleet", [(name, hint, None) for name, hint in FleetExpectations.__annotations__.items()]
     )
     given = vars(load_settings(table, "fleet", {"config": config}))
-    expected = Expectations(**{name: value for name, value in given.items() if value is not None})
+    expected = FleetExpectations(**{name: value for name, value in given.items() if value is not None})
     _check(expected)
     return expected
 
 
-def _check(expected: Expectations) -> None:
+def _check(expected: FleetExpectations) -> None:
     for name, value in expected._asdict().items():
         if type(value) in (int, float) and not 0 <= value < math.inf:
             raise _bad(name, value, "Give a finite number that is not negative.")
@@ -76,5 +76,9 @@ def _check_range(component: str, wanted: str) -> None:
     raise _bad(f"versions.{component}", wanted, "Give a range, such as '>=580.65,<590' or '==13.0.*'.")
 
 
-def _bad(name: str, value: object, remedy: str) -> UsageError:
-    return UsageError(f"The [fleet] setting {name} cannot be {value!r}.", remedy)
+def _bad(name: str, value: object, fix: str) -> UsageError:
+    return UsageError(f"The [fleet] setting {name} cannot be {value!r}.", fix)
+
+
+# Released names.
+Expectations = FleetExpectations

@@ -57,8 +57,8 @@ def export(name: str, value: str) -> str:
     return f"export {name}={shlex.quote(value)}"
 
 
-def prepend_path(name: str, folder: str) -> str:
-    return f'{export(name, folder)}:"${name}"'
+def prepend_path(name: str, directory: str) -> str:
+    return f'{export(name, directory)}:"${name}"'
 
 
 def driver(system: System) -> str:

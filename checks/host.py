@@ -42,7 +42,7 @@ class Host:
         timeout_s: float = DEFAULT_TIMEOUT_S,
         config: str | os.PathLike[str] | None = None,
     ) -> None:
-        self.cwd = _existing_folder(cwd)
+        self.cwd = _existing_directory(cwd)
         self.project = find_project(self.cwd)
         self.env = {**(self.project.env if self.project else {}), **(os.environ if env is None else env)}
         self.home = self.env.get("HOME") or os.path.expanduser("~")
@@ -70,10 +70,12 @@ class Host:
         """The absolute path in an environment variable, unless that is unset or empty."""
         return os.path.join(self.cwd, self.env[name]) if self.env.get(name) else None
 
-    def folders_in(self, name: str) -> list[str]:
-        """The folders in a variable such as PATH."""
-        folders = filter(None, self.env.get(name, "").split(":"))
-        return [folder if folder[0] == "/" else f"{self.cwd}/{folder}" for folder in folders]
+    def directories_in(self, name: str) -> list[str]:
+        """The directories in a variable such as PATH."""
+        directories = filter(None, self.env.get(name, "").split(":"))
+        return [directory if directory[0] == "/" else f"{self.cwd}/{directory}" for directory in directories]
+
+    folders_in = directories_in  # The released name.
 
     def run(self, *argv: str) -> ChildRun:
         """Run a program within the deadline."""
@@ -128,9 +130,9 @@ class _ProbeRun(threading.Thread, Generic[T]):
         self.duration_ms = (time.monotonic() - started) * 1000
 
 
-def _existing_folder(folder: str | os.PathLike[str] | None) -> str:
+def _existing_directory(directory: str | os.PathLike[str] | None) -> str:
     try:
-        path = os.path.abspath(folder or ".")
-    except FileNotFoundError:  # The current folder has been deleted.
+        path = os.path.abspath(directory or ".")
+    except FileNotFoundError:  # The current directory has been deleted.
         return "/"
     return path if os.path.isdir(path) else "/"

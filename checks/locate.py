@@ -13,8 +13,8 @@ ROOT_VARIABLES = ("CUDA_TOOLKIT_PATH", "CUDA_HOME", "CUDA_PATH")
 DEFAULT_ROOTS = ("/usr/local/cuda", "/opt/cuda")
 MACHINE = os.uname().machine
 TRIPLET = f"{MACHINE}-linux-gnu"
-WSL_FOLDER = "/usr/lib/wsl/lib"
-# Where a toolkit may keep a program besides its bin folder.
+WSL_DIRECTORY = "/usr/lib/wsl/lib"
+# Where a toolkit may keep a program besides its bin directory.
 _ALSO_INSIDE = {"compute-sanitizer": ["compute-sanitizer/compute-sanitizer"], "ncu": ["nsight_compute/ncu"]}
 
 
@@ -45,12 +45,12 @@ def program_candidates(host: Host, name: str) -> list[Found]:
     candidates += [root.below(relative) for root in install_roots(host) for relative in inside]
     if name == "ncu":
         installs = newest_first(host.path("/opt/nvidia/nsight-compute"))
-        candidates += [Found(f"{folder}/ncu", "Nsight Compute's folder") for folder in installs]
+        candidates += [Found(f"{directory}/ncu", "Nsight Compute's directory") for directory in installs]
     return candidates
 
 
 def path_candidates(host: Host, name: str) -> list[Found]:
-    return [Found(f"{folder}/{name}", "PATH") for folder in host.folders_in("PATH")]
+    return [Found(f"{directory}/{name}", "PATH") for directory in host.directories_in("PATH")]
 
 
 def first_program(candidates: Iterable[Found]) -> Found | None:
@@ -62,7 +62,7 @@ def is_program(path: str) -> bool:
 
 
 def on_path(host: Host, name: str, also_in: Sequence[str] = ()) -> Found | None:
-    others = [Found(os.path.join(folder, name), "not on PATH") for folder in also_in]
+    others = [Found(os.path.join(directory, name), "not on PATH") for directory in also_in]
     return first_program([*path_candidates(host, name), *others])
 
 
@@ -77,20 +77,20 @@ def oxide_roots(host: Host) -> list[Found]:
 
 @functools.lru_cache(maxsize=1)
 def install_roots(host: Host) -> Sequence[Found]:
-    """Every folder that may hold a toolkit, the likeliest first."""
+    """Every directory that may hold a toolkit, the likeliest first."""
     roots = [*oxide_roots(host), *variable_roots(host, ["CONDA_PREFIX"]), Found(host.path("/usr"), "system")]
     for parent in ("/usr/local", "/opt"):
-        roots += [Found(folder, "installed") for folder in newest_first(host.path(parent), "cuda-")]
-    for folder in _site_packages(host):
-        roots += [Found(wheel, "pip") for wheel in newest_first(f"{folder}/nvidia", "cu1")]
-        roots.append(Found(f"{folder}/nvidia", "pip"))
+        roots += [Found(directory, "installed") for directory in newest_first(host.path(parent), "cuda-")]
+    for directory in _site_packages(host):
+        roots += [Found(wheel, "pip") for wheel in newest_first(f"{directory}/nvidia", "cu1")]
+        roots.append(Found(f"{directory}/nvidia", "pip"))
     for release in newest_first(host.path(f"/opt/nvidia/hpc_sdk/Linux_{MACHINE}")):
-        roots += [Found(folder, "HPC SDK") for folder in newest_first(f"{release}/cuda", "1")]
+        roots += [Found(directory, "HPC SDK") for directory in newest_first(f"{release}/cuda", "1")]
     return roots
 
 
 def target_names(host: Host) -> list[str]:
-    """The folders under a toolkit's `targets/` that fit this processor."""
+    """The directories under a toolkit's `targets/` that fit this processor."""
     if named := host.env.get("CUDA_TOOLKIT_TARGET_DIR"):
         return [named]
     return ["sbsa-linux", "aarch64-linux"] if MACHINE == "aarch64" else [f"{MACHINE}-linux"]
@@ -103,9 +103,9 @@ def loader_candidates(host: Host, *sonames: str) -> list[Found]:
     candidates = []
     for name in sonames:
         candidates += [
-            Found(f"{path}/{name}", "LD_LIBRARY_PATH") for path in host.folders_in("LD_LIBRARY_PATH")
+            Found(f"{path}/{name}", "LD_LIBRARY_PATH") for path in host.directories_in("LD_LIBRARY_PATH")
         ]
-        system = [*_cached_paths(cache, name), *(host.path(f"{folder}/{name}") for folder in standard)]
+        system = [*_cached_paths(cache, name), *(host.path(f"{directory}/{name}") for directory in standard)]
         candidates += [Found(path, "system loader") for path in system]
     return [found for found in candidates if os.path.isfile(found.path)]
 
@@ -128,8 +128,8 @@ def newest_first(parent: str, prefix: str = "") -> list[str]:
 def _cached_paths(cache: bytes, name: str) -> list[str]:
     """ld.so.cache holds its paths as strings between NUL bytes."""
     *before_each, _ = cache.split(f"/{name}\0".encode())
-    folders = (os.fsdecode(piece.rpartition(b"\0")[2]) for piece in before_each)
-    return [f"{folder}/{name}" for folder in folders]
+    directories = (os.fsdecode(piece.rpartition(b"\0")[2]) for piece in before_each)
+    return [f"{directory}/{name}" for directory in directories]
 
 
 def _site_packages(host: Host) -> list[str]:
@@ -137,8 +137,14 @@ def _site_packages(host: Host) -> list[str]:
     if python := on_path(host, "python3"):
         prefixes.append(os.path.dirname(os.path.dirname(python.path)))
     prefixes += [f"{host.home}/.local", host.path("/usr/local")]
-    versions = [folder for prefix in prefixes for folder in newest_first(f"{prefix}/lib", "python3.")]
-    folders = [f"{version}/{kind}-packages" for version in versions for kind in ("site", "dist")]
+    versions = [directory for prefix in prefixes for directory in newest_first(f"{prefix}/lib", "python3.")]
+    directories = [f"{version}/{kind}-packages" for version in versions for kind in ("site", "dist")]
     return [
-        folder for folder in [*host.folders_in("PYTHONPATH"), *folders] if os.path.isdir(f"{folder}/nvidia")
+        directory
+        for directory in [*host.directories_in("PYTHONPATH"), *directories]
+        if os.path.isdir(f"{directory}/nvidia")
     ]
+
+
+# Released names.
+WSL_FOLDER = WSL_DIRECTORY

@@ -1,4 +1,4 @@
-"""The Cargo project around a folder: its cuda-oxide config and its Rust pin."""
+"""The Cargo project around a directory: its cuda-oxide config and its Rust pin."""
 
 import os
 import re
@@ -49,9 +49,9 @@ class Project(NamedTuple):
         return self.config.default_arch if self.config else None
 
 
-def find_project(folder: str | os.PathLike[str]) -> Project | None:
-    """The cuda-oxide checkout that holds `folder`, else the nearest folder with a Cargo.toml."""
-    crates = [parent for parent in _upwards(folder) if os.path.isfile(f"{parent}/Cargo.toml")]
+def find_project(directory: str | os.PathLike[str]) -> Project | None:
+    """The cuda-oxide checkout that holds `directory`, else the nearest directory with a Cargo.toml."""
+    crates = [parent for parent in _upwards(directory) if os.path.isfile(f"{parent}/Cargo.toml")]
     if not crates:
         return None
     from pathlib import Path
@@ -64,10 +64,10 @@ def find_project(folder: str | os.PathLike[str]) -> Project | None:
     return Project(Path(root), bool(checkout or config or depends), bool(checkout), config)
 
 
-def find_pin(folder: str) -> Pin | None:
-    """The toolchain file that rustup obeys in `folder`."""
+def find_pin(directory: str) -> Pin | None:
+    """The toolchain file that rustup obeys in `directory`."""
     names = ("rust-toolchain", "rust-toolchain.toml")
-    paths = (os.path.join(parent, name) for parent in _upwards(folder) for name in names)
+    paths = (os.path.join(parent, name) for parent in _upwards(directory) for name in names)
     path = next(filter(os.path.isfile, paths), None)
     return read_pin(path) if path else None
 
@@ -92,8 +92,8 @@ def normal_arch(text: str) -> str | None:
     return f"sm_{match[1]}" if match else None
 
 
-def _upwards(folder: str | os.PathLike[str]) -> Iterator[str]:
-    current = os.path.abspath(folder)
+def _upwards(directory: str | os.PathLike[str]) -> Iterator[str]:
+    current = os.path.abspath(directory)
     yield current
     while (parent := os.path.dirname(current)) != current:
         yield (current := parent)
@@ -141,7 +141,7 @@ def _validate_config(table: dict[str, Any]) -> None:
         raise ValueError("env must be a table")
     for name, value in env.items():
         if not (_is_text(value) and re.fullmatch(r"[^=\0]+", name)):
-            raise ValueError(f"[env] {name} must be a variable's name with a string value")
+            raise ValueError(f"[env] {name} must be an environment variable's name with a string value")
 
 
 def _is_text(value: object) -> bool:

@@ -14,7 +14,7 @@ _FIXED_VOCABULARY = ("id", "status", "level", "purposes", "problems")
 
 
 def redacted(report: dict[str, Any], host: Host) -> dict[str, Any]:
-    """`report` without the names of host and user, the home and project folders, and UUIDs."""
+    """`report` without the names of host and user, the home and project directories, and UUIDs."""
     masks = _masks(report["host"], host)
 
     def scrub(value: Any, key: str = "") -> Any:
@@ -31,12 +31,14 @@ def redacted(report: dict[str, Any], host: Host) -> dict[str, Any]:
 
 
 def _masks(host_name: str, host: Host) -> dict[str, str]:
-    folders = {
+    directories = {
         os.path.normpath(host.home): "~",
         **({str(host.project.root): "<project>"} if host.project else {}),
     }
-    longest_first = sorted(folders.keys() - {"/"}, key=len, reverse=True)
-    masks = {rf"(?<![\w.-]){re.escape(folder)}(?![\w-])": folders[folder] for folder in longest_first}
+    longest_first = sorted(directories.keys() - {"/"}, key=len, reverse=True)
+    masks = {
+        rf"(?<![\w.-]){re.escape(directory)}(?![\w-])": directories[directory] for directory in longest_first
+    }
     masks[r"(?<=/home/)[^/\s]+"] = "<user>"
     masks[r"\b(GPU|MIG)-[0-9a-fA-F]{2}[0-9a-fA-F-]*"] = r"\1-<uuid>"
     names = {host_name: "<host>", host_name.partition(".")[0]: "<host>"}

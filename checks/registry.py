@@ -94,10 +94,10 @@ def _any_package_adds_checks() -> bool:
     # Importing importlib.metadata would add a third to a run, so first look for a reason to.
     heading = f"[{ENTRY_POINT_GROUP}]".encode()
     return any(
-        heading in read_bytes(os.path.join(folder, name, "entry_points.txt"), 1 << 16)
-        for folder in sys.path
-        if os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK)
-        for name in os.listdir(folder or ".")
+        heading in read_bytes(os.path.join(directory, name, "entry_points.txt"), 1 << 16)
+        for directory in sys.path
+        if os.path.isdir(directory or ".") and os.access(directory or ".", os.R_OK)
+        for name in os.listdir(directory or ".")
         if name.endswith((".dist-info", ".egg-info"))
     )
 

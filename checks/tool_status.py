@@ -60,4 +60,4 @@ def name_gpus(gpus: Sequence["Gpu"]) -> str:
 def _switch_to(copy: str, name: str) -> str:
     if os.path.basename(copy) == name:
         return fixes.prepend_path("PATH", os.path.dirname(copy))
-    return f"{copy} works. Link it as {name} in a folder that is early on PATH."
+    return f"{copy} works. Link it as {name} in a directory that is early on PATH."

@@ -46,8 +46,8 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         message = re.sub(r"invalid int value: (.*)", r"\1 is not a whole number", message)
         message = re.sub(r"invalid float value: (.*)", r"\1 is not a plain number", message)
-        remedy = self._guess(message) or f"See '{self.prog} --help'."
-        raise UsageError(f"{message[0].upper()}{message[1:]}.", remedy)
+        fix = self._guess(message) or f"See '{self.prog} --help'."
+        raise UsageError(f"{message[0].upper()}{message[1:]}.", fix)
 
     def _guess(self, message: str) -> str | None:
         """What the user probably meant, from argparse's complaint."""

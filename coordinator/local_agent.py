@@ -18,7 +18,7 @@ from gpudoctor.records import from_json
 START_S = 120
 # The agent drains at the first signal, and cancels its jobs at the second.
 _STOPPING = ((signal.SIGTERM, 1), (signal.SIGTERM, 45), (signal.SIGKILL, 5))
-# PR_SET_PDEATHSIG: a killed coordinator must not leave an agent that keeps the state folder from the next.
+# PR_SET_PDEATHSIG: a killed coordinator must not leave an agent that keeps the state directory from the next.
 _TIED_TO_PARENT = (
     "import ctypes, os, sys; ctypes.CDLL(None).prctl(1, 9, 0, 0, 0); os.execv(sys.executable, sys.argv[1:])"
 )
@@ -87,13 +87,13 @@ def _first_sandbox(
 
 def _warn_of_no_sandbox() -> None:
     if shutil.which("bwrap"):
-        cause, remedy = "does not work here", "The agent's log above says why. Mend that"
+        cause, fix = "does not work here", "The agent's log above says why. Fix that"
     else:
-        cause, remedy = "is not installed", "Install the package 'bubblewrap'"
+        cause, fix = "is not installed", "Install the package 'bubblewrap'"
     print(
         f"gpudoctor: Jobs run WITHOUT A SANDBOX, since bubblewrap {cause}.\n"
         "  Whoever holds a token can do all that this user can.\n"
-        f"  {remedy}, and start this command again.",
+        f"  {fix}, and start this command again.",
         file=sys.stderr,
     )
 
@@ -101,7 +101,7 @@ def _warn_of_no_sandbox() -> None:
 def _tell_of_death(agent: subprocess.Popen[bytes], is_stopping: threading.Event) -> None:
     status = agent.wait()
     if not is_stopping.is_set():
-        how = f"by signal {-status}" if status < 0 else f"with status {status}"
+        how = f"by signal {-status}" if status < 0 else f"with exit code {status}"
         print(
             f"gpudoctor: The agent has ended {how}, so this machine runs no more jobs.\n"
             "  The coordinator still answers. Stop it and start it again for a new agent.",

@@ -28,12 +28,12 @@ class Stalled(Refusal):
     reason = "upload-stalled"
 
 
-class Conflict(Refusal):
+class StateConflict(Refusal):
     status = 409
     reason = "conflict"
 
 
-class WrongOffset(Conflict):
+class WrongOffset(StateConflict):
     reason = "wrong-offset"
 
     def __init__(self, offset: int) -> None:
@@ -46,8 +46,8 @@ class TooLarge(Refusal):
     reason = "too-large"
 
     def __init__(self, what: str, limit: int, setting: str | None = None, unit: str = "bytes") -> None:
-        remedy = f"Send less, or have the coordinator's {setting} raised." if setting else "Send less."
-        super().__init__(f"{what} passes the limit of {limit:,} {unit}.", remedy)
+        fix = f"Send less, or have the coordinator's {setting} raised." if setting else "Send less."
+        super().__init__(f"{what} passes the limit of {limit:,} {unit}.", fix)
         self.limit = limit
 
 
@@ -66,3 +66,7 @@ class DiskFull(Refusal):
 
     def __init__(self) -> None:
         super().__init__("The coordinator's disk is full.", "Free space there, or lower its keep_bytes.")
+
+
+# Released names.
+Conflict = StateConflict

@@ -37,7 +37,9 @@ def check_submission(submission: Submission, max_argv_bytes: int) -> None:
         raise Refusal("The bundle is not named by a SHA-256.", "Give 64 hexadecimal digits in lower case.")
     for name, value in submission.secrets.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or "\0" in value:
-            raise Refusal("A secret is not a valid variable.", "Give it a plain name, and no NUL byte.")
+            raise Refusal(
+                "A secret is not a valid environment variable.", "Give it a plain name, and no NUL byte."
+            )
     _check_placement(submission.placement)
     if len(Needs.of(spec, submission.placement).key.encode()) > MAX_NEEDS_BYTES:
         raise TooLarge("The choice of hosts", MAX_NEEDS_BYTES)
@@ -87,6 +89,10 @@ def check_artifact_name(name: str) -> None:
         )
 
 
-def tidy_note(text: str | None) -> str | None:
+def one_line_note(text: str | None) -> str | None:
     """Free text from a host or an operator as one bounded line, which either database can hold."""
     return " ".join(printable(text[:MAX_NOTE_CHARS]).split()) or None if text else None
+
+
+# Released names.
+tidy_note = one_line_note

@@ -1,4 +1,4 @@
-"""Looks a fault up in the catalog: its category, and its likely cause."""
+"""A fault's category and likely cause, from the catalog and from the program's assert messages."""
 
 from collections.abc import Iterable
 
@@ -22,3 +22,21 @@ def likely_cause(category: str, headline: str, frames: Iterable[Frame]) -> Known
 def attribute(finding: Finding, problem: KnownProblem) -> Finding:
     finding.problem, finding.hint, finding.suggestion = problem.id, problem.advice or None, problem.suggestion
     return finding
+
+
+def add_asserts(findings: list[Finding], asserts: list[Finding]) -> list[Finding]:
+    """Join the tool's findings with the program's assert messages, which alone hold the condition."""
+    if not asserts:
+        return findings
+    seen = [finding for finding in findings if finding.category == "assert"]
+    for message in asserts:
+        tools = next((each for each in seen if each.line == message.line), seen[0] if seen else None)
+        if tools:
+            message.kernel = tools.kernel or message.kernel
+            message.backtrace = tools.backtrace
+            if tools.host_file:
+                message.host_file, message.host_line = tools.host_file, tools.host_line
+    asserts[0].echoes = [echo for finding in seen for echo in finding.echoes]
+    # A bad read or a race that came first may be why the assert failed.
+    end = findings.index(seen[0]) if seen else sum(bool(each.file or each.threads) for each in findings)
+    return findings[:end] + asserts + [finding for finding in findings[end:] if finding.category != "assert"]

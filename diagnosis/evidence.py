@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 
-@dataclass(frozen=True)
+@dataclass
 class Suggestion:
     """A job to run next. It becomes a command last, since that depends on where the user is."""
 

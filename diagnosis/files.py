@@ -20,9 +20,9 @@ def read_stream(stream: io.BufferedReader, reader: TranscriptReader, ncu: str | 
     source = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     try:
         if source.peek(4).startswith(_NCU_REPORT):
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory() as directory:
                 # ncu reads only a named file, and goes by its ending.
-                report = Path(folder, "report.ncu-rep")
+                report = Path(directory, "report.ncu-rep")
                 with report.open("wb") as copy:
                     shutil.copyfileobj(source, copy)
                 reader.feed_report(report, ncu=ncu)

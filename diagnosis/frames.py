@@ -8,13 +8,13 @@ from gpudoctor.diagnosis.kernel_names import kernel_name, same_name, split_clone
 
 BACKTRACE_LIMIT = 32
 
-_FOREIGN_FOLDER = (
+_FOREIGN_DIRECTORY = (
     r"/(?:usr/local|opt)/cuda[^/]*/include/|/targets/[^/]+/include/|NVIDIA GPU Computing Toolkit/"
     r"|/nvidia/[^/]+/include/|/include/(?:cccl|crt|cub|thrust|cooperative_groups|cuda/std|c\+\+)/"
     r"|^/usr/include/|^/rustc/|/rustlib/|(?:^|/)library/(?:core|alloc|std)/src/|/\.cargo/(?:registry|git)/"
     r"|/cuda-(?:device|core|host)/src/|/triton/language/|(?:^|/)(?:sysdeps|nptl|csu)/|^\./(?:stdlib|assert|malloc)/"
 )
-# Since 2025.1 the sanitizer prints file names without their folders.
+# Since 2025.1 the sanitizer prints file names without their directories.
 _FOREIGN_FILE = (
     r"sm_\d+_\w+\.h(?:pp)?|(?:device|math|vector|surface|texture)_\w*functions\.h(?:pp)?|mma\.h(?:pp)?"
     r"|cuda_(?:runtime|runtime_api|device_runtime_api|fp\d+|bf16|pipeline\w*|awbarrier\w*)\.h(?:pp)?"
@@ -55,7 +55,7 @@ def base_name(path: str) -> str:
 def is_foreign(path: str) -> bool:
     """Whether the file belongs to a toolkit or a standard library."""
     return bool(
-        re.search(_FOREIGN_FOLDER, path.replace("\\", "/")) or re.fullmatch(_FOREIGN_FILE, base_name(path))
+        re.search(_FOREIGN_DIRECTORY, path.replace("\\", "/")) or re.fullmatch(_FOREIGN_FILE, base_name(path))
     )
 
 

@@ -17,7 +17,7 @@ _SUFFIXES = {
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".inc"),
     *(".rs", ".py", ".ptx", ".jl", ".f", ".f90", ".cuf"),
 }
-_SKIPPED_FOLDERS = {"node_modules", "target", "site-packages", "__pycache__"}
+_SKIPPED_DIRECTORIES = {"node_modules", "target", "site-packages", "__pycache__"}
 
 
 def attach_sources(findings: Iterable[Finding], roots: Sequence[str | os.PathLike[str]]) -> None:
@@ -92,15 +92,15 @@ def _is_source(path: Path) -> bool:
 
 
 def _walk(roots: list[Path]) -> Iterable[os.DirEntry[str]]:
-    """Breadth first, so that a limit cuts off the deepest folders."""
-    folders = deque(map(str, roots))
-    while folders:
+    """Breadth first, so that a limit cuts off the deepest directories."""
+    directories = deque(map(str, roots))
+    while directories:
         try:
-            with os.scandir(folders.popleft()) as entries:
+            with os.scandir(directories.popleft()) as entries:
                 for entry in entries:
                     yield entry
-                    wanted = not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS
+                    wanted = not entry.name.startswith(".") and entry.name not in _SKIPPED_DIRECTORIES
                     if wanted and entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
+                        directories.append(entry.path)
         except OSError:
             continue

@@ -58,19 +58,6 @@ def explain(
     Sources are looked for in `source_roots`, then in the working directory, then beside the transcript.
     What cannot be read as a transcript raises GpuDoctorError.
     """
-    from gpudoctor.jobs.transcripts import read_file
+    from gpudoctor.jobs.transcripts import explain_file
 
-    roots = [*source_roots, "."]
-    if not isinstance(path, int):
-        if os.path.isdir(path):
-            raise GpuDoctorError(
-                f"{path} is a directory.",
-                "Name a transcript in it: a tool's log, or output.log. A job's verdict is in result.json.",
-            )
-        roots.append(Path(path).parent)
-    try:
-        return read_file(
-            path, ignore_benign=ignore_benign, source_roots=list(dict.fromkeys(map(Path, roots)))
-        )
-    except OSError as error:
-        raise from_os_error(error) from error
+    return explain_file(path, ignore_benign=ignore_benign, source_roots=source_roots)

@@ -44,7 +44,7 @@ def from_os_error(error: OSError) -> GpuDoctorError:
     try:
         os.getcwd()
     except FileNotFoundError:
-        return GpuDoctorError("The current folder has been deleted.", "Change to one that exists.")
+        return GpuDoctorError("The current directory has been deleted.", "Change to one that exists.")
     subject = f"{error.filename}: " if error.filename else ""
     return GpuDoctorError(
         f"{subject}{error.strerror or error}.", "Check the path, its permissions and the free space."

@@ -5,8 +5,16 @@ from pathlib import Path
 
 
 def state_home() -> Path:
-    """The per-user folder for job folders and default data."""
+    """The per-user directory for job directories and default data."""
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "gpudoctor"
+
+
+def readable_json(document: object) -> bytes:
+    """Plain data and dataclasses, indented. `records` does more, but its import is a tenth of a short job."""
+    import json
+
+    # File names and arguments that are not UTF-8 arrive as lone surrogates.
+    return json.dumps(document, default=vars, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
@@ -23,13 +31,17 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
         partial.unlink(missing_ok=True)
         raise
     if durable:
-        sync_folder(path.parent)
+        sync_directory(path.parent)
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the creation or renaming of a file in `folder` durable."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync_directory(directory: Path) -> None:
+    """Make the creation or renaming of a file in `directory` durable."""
+    descriptor = os.open(directory, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+# Released names.
+sync_folder = sync_directory

@@ -1,4 +1,4 @@
-"""The command that runs a module of this very gpudoctor, whatever the folder and the variables hold."""
+"""The command that runs a module of this very gpudoctor, whatever the directory and the variables hold."""
 
 import json
 import os
@@ -15,11 +15,11 @@ _BOOTSTRAP = "import sys, runpy; sys.path[:] = {path}; runpy.run_module({module!
 
 def python_command(module: str, *arguments: str) -> list[str]:
     inherited = filter(os.path.isabs, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    path = list(dict.fromkeys([*import_folders(), str(PACKAGE.parent), *inherited]))
+    path = list(dict.fromkeys([*import_directories(), str(PACKAGE.parent), *inherited]))
     code = _BOOTSTRAP.format(path=json.dumps(path, ensure_ascii=False), module=module)
     return [sys.executable, "-I", "-c", code, *arguments]
 
 
-def import_folders() -> list[str]:
-    """Where this process imports from, but for the folder that it happens to run in."""
+def import_directories() -> list[str]:
+    """Where this process imports from, but for the directory that it happens to run in."""
     return [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]

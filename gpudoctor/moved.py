@@ -70,6 +70,7 @@ RENAMED = {
     "JobFolder": "JobDirectory",
     "Record": "SanitizerRecord",
     "Session": "DebugSession",
+    "import_folders": "import_directories",
     "judge": "exit_state_of",
     "overrule": "apply_exit_state",
     "see_through": "follow_job",

@@ -61,10 +61,10 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         document = parse_toml(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        remedy = "Check the path in --config or GPUDOCTOR_CONFIG."
+        fix = "Check the path in --config or GPUDOCTOR_CONFIG."
         if isinstance(error, PermissionError):
-            remedy = "Make it readable (a token can stay private in a token_file), or use --config."
-        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}.", remedy) from None
+            fix = "Make it readable (a token can stay private in a token_file), or use --config."
+        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}.", fix) from None
     except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.", "Correct it, and save it as UTF-8.") from None
     for name, table in document.items():

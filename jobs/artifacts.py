@@ -1,4 +1,4 @@
-"""Copies the files that a job names into its folder."""
+"""Copies the files that a job names into its directory."""
 
 import contextlib
 import itertools
@@ -12,7 +12,7 @@ MAX_FILES = 1000
 MAX_TOTAL_BYTES = 2 << 30
 
 
-def collect_artifacts(patterns: Sequence[str], workdir: Path, folder: JobDirectory) -> list[str]:
+def collect_artifacts(patterns: Sequence[str], workdir: Path, directory: JobDirectory) -> list[str]:
     """Only regular files inside `workdir` are taken. Returns a note for whatever was left."""
     notes = []
     root = workdir.resolve()
@@ -20,7 +20,7 @@ def collect_artifacts(patterns: Sequence[str], workdir: Path, folder: JobDirecto
     room = MAX_TOTAL_BYTES
     for pattern in patterns:
         try:
-            matches = list(itertools.islice(_matches(root, pattern, folder.path.resolve()), MAX_FILES + 1))
+            matches = list(itertools.islice(_matches(root, pattern, directory.path.resolve()), MAX_FILES + 1))
         except OSError as error:
             notes.append(f"The artifacts '{pattern}' were left: {error.strerror}.")
             continue
@@ -29,20 +29,22 @@ def collect_artifacts(patterns: Sequence[str], workdir: Path, folder: JobDirecto
         for path in sorted(set(matches) - taken):
             name = path.relative_to(root)
             if not (path.is_file() and path.resolve().is_relative_to(root)):
-                notes.append(f"The artifact {name} was left: it is not a regular file in the working folder.")
+                notes.append(
+                    f"The artifact {name} was left: it is not a regular file in the working directory."
+                )
                 continue
             room -= path.stat().st_size
             if room < 0 or len(taken) == MAX_FILES:
                 limit = f"{MAX_FILES:,} files and {MAX_TOTAL_BYTES >> 30} GiB"
                 return [*notes, f"Artifacts from {name} on were left: a job keeps at most {limit}."]
-            notes += _copy(path, folder.artifacts, name)
+            notes += _copy(path, directory.artifacts, name)
             taken.add(path)
     return notes
 
 
-def _copy(path: Path, folder: Path, name: Path) -> list[str]:
+def _copy(path: Path, directory: Path, name: Path) -> list[str]:
     """A failure gives only a note, so that the job keeps its verdict."""
-    target = folder / name
+    target = directory / name
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, target)
@@ -53,8 +55,8 @@ def _copy(path: Path, folder: Path, name: Path) -> list[str]:
     return []
 
 
-def _matches(root: Path, pattern: str, job_folder: Path) -> Iterator[Path]:
+def _matches(root: Path, pattern: str, job_directory: Path) -> Iterator[Path]:
     for match in root.glob(pattern):
         for path in match.rglob("*") if match.is_dir() and not match.is_symlink() else [match]:
-            if (path.is_symlink() or not path.is_dir()) and not path.is_relative_to(job_folder):
+            if (path.is_symlink() or not path.is_dir()) and not path.is_relative_to(job_directory):
                 yield path

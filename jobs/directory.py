@@ -1,4 +1,4 @@
-"""The folder that a job leaves behind."""
+"""The directory that a job leaves behind."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gpudoctor.errors import UsageError
-from gpudoctor.files import state_home, write_atomically
+from gpudoctor.files import readable_json, state_home, write_atomically
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class JobDirectory:
-    """`spec.json` and `result.json` carry the folder's format version."""
+    """`spec.json` and `result.json` carry the directory's format version."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -26,13 +26,13 @@ class JobDirectory:
 
     @classmethod
     def create(cls, kind: str) -> "JobDirectory":
-        """A new folder among the user's own, named so that they sort by time."""
+        """A new directory among the user's own, named so that they sort by time."""
         path = state_home() / "jobs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{os.urandom(3).hex()}"
         path.mkdir(parents=True, mode=0o700)
         return cls(path)
 
     def write_spec(self, spec: JobSpec) -> None:
-        _write(self.spec, spec)
+        write_atomically(self.spec, readable_json(spec))
 
     def keep_spec(self, spec: JobSpec) -> None:
         """Write `spec` unless it is there already."""
@@ -43,7 +43,7 @@ class JobDirectory:
         return _read(JobSpec, self.spec)
 
     def write_result(self, result: Result) -> None:
-        _write(self.result, result)
+        write_atomically(self.result, readable_json(result))
 
     def read_result(self) -> Result | None:
         """None if the job has not ended."""
@@ -53,11 +53,13 @@ class JobDirectory:
             return None
 
     def files(self) -> list[str]:
-        """The tool logs, reports and artifacts, by name within the folder. Links are left out."""
+        """The tool logs, reports and artifacts, by name within the directory. Links are left out."""
         own = {self.spec, self.result, self.output}
         found = [path for path in self.path.iterdir() if path not in own]
         if not self.artifacts.is_symlink():
-            found += [Path(folder, name) for folder, _, names in os.walk(self.artifacts) for name in names]
+            found += [
+                Path(directory, name) for directory, _, names in os.walk(self.artifacts) for name in names
+            ]
         regular = (path for path in found if path.is_file() and not path.is_symlink())
         return sorted(path.relative_to(self.path).as_posix() for path in regular)
 
@@ -69,15 +71,6 @@ def require_empty(path: Path) -> Path:
     if any(path.iterdir()):
         raise UsageError(f"{path} is not empty.", "Give --job-dir a new or empty directory.")
     return path
-
-
-# These import the JSON library late, so that a local job's program is running by then.
-
-
-def _write(path: Path, record: object) -> None:
-    from gpudoctor.records import to_json
-
-    write_atomically(path, to_json(record, indent=True))
 
 
 def _read(kind: type[T], path: Path) -> T:

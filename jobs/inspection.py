@@ -121,10 +121,10 @@ def _add_cubin(code: DeviceCode, cubin: Any) -> None:
 
 def _source_files(line_table: bytes) -> list[str]:
     """From the header of a DWARF 2 line table, which pyelftools reaches only through `.debug_info`."""
-    folders_at = 14 + line_table[14] if len(line_table) > 14 else 0
-    folders, _, files = line_table[folders_at:].partition(b"\0\0")
-    paths = [b"", *folders.split(b"\0")]
-    # Each entry is a name, a folder's number, and the file's time and size in LEB128.
+    directories_at = 14 + line_table[14] if len(line_table) > 14 else 0
+    directories, _, files = line_table[directories_at:].partition(b"\0\0")
+    paths = [b"", *directories.split(b"\0")]
+    # Each entry is a name, a directory's number, and the file's time and size in LEB128.
     entries = re.match(rb"(?:[^\0]+\0[\0-\x7f](?:[\x80-\xff]*[\0-\x7f]){2})*", files)
     found = re.findall(rb"([^\0]+)\0([\0-\x7f])(?:[\x80-\xff]*[\0-\x7f]){2}", entries[0] if entries else b"")
     return [

@@ -80,12 +80,11 @@ def _pair(text: str) -> tuple[str, str]:
 
 _DEFAULTS = JobSpec("", [])
 
-ENV = Option("--env", "env", "set an environment variable", "NAME=VALUE", _pair, "=".join, repeats=True)
 TOOL_ARG = Option("--tool-arg", "tool_args", "pass one word to the tool; repeatable", "ARG", repeats=True)
 GENERAL = (
     Option("--timeout", "timeout", f"for each run (default {DEFAULT_TIMEOUT_S:g})", "SECONDS", float),
     Option("--gpus", "gpus", "how many GPUs the job needs (default 1; 0 for none)", "N", int),
-    ENV,
+    Option("--env", "env", "set an environment variable", "NAME=VALUE", _pair, "=".join, repeats=True),
     Option("--artifact", "artifacts", "keep these files afterwards", "GLOB", repeats=True),
 )
 BUILD = (

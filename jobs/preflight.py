@@ -96,11 +96,11 @@ class Preflight:
     def _judge(self, report: "Report") -> None:
         for check in report.checks:
             if check.failing and check.level == "fatal":
-                remedy = check.fix or f"Run 'gpudoctor --for {self._purposes[0]}' for the details."
+                fix = check.fix or f"Run 'gpudoctor --for {self._purposes[0]}' for the details."
                 if check.id.startswith("driver."):
-                    remedy += "\nFor a GPU elsewhere, add --remote; if the job needs none, --gpus 0."
+                    fix += "\nFor a GPU elsewhere, add --remote; if the job needs none, --gpus 0."
                 message = f"This machine is not ready for the job ({check.id}): {check.summary}"
-                raise GpuDoctorError(message, remedy, reason="not-ready")
+                raise GpuDoctorError(message, fix, reason="not-ready")
         # A Jetson can pass the driver check without listing its GPU.
         if report.gpus and len(self._gpus) < self._wanted_gpus:
             raise GpuDoctorError(

@@ -20,8 +20,8 @@ def require_program(program: str, workdir: Path, env: Mapping[str, str]) -> None
     if program.endswith(".cu"):
         require_file(program, workdir)
     elif not (find_executable(program, workdir, env) or cargo_project(program, workdir)):
-        message, remedy = _why_not(program, path)
-        raise GpuDoctorError(message, remedy, reason="program-missing")
+        message, fix = _why_not(program, path)
+        raise GpuDoctorError(message, fix, reason="program-missing")
 
 
 def require_file(name: str, workdir: Path) -> str:
@@ -32,18 +32,22 @@ def require_file(name: str, workdir: Path) -> str:
 
 def _why_not(program: str, path: Path) -> tuple[str, str]:
     if os.path.isdir(path):
-        return f"{program} is a folder with no Cargo.toml.", "Name a program, a .cu file or a Cargo project."
+        return (
+            f"{program} is a directory with no Cargo.toml.",
+            "Name a program, a .cu file or a Cargo project.",
+        )
     if os.path.isfile(path) and program.endswith(".py") and not os.access(path, os.X_OK):
         return f"{program} is not executable.", f"Name its interpreter: -- python3 {program}"
     if not os.path.exists(path) and re.match(r"\w+=", program):
-        return f"{program} is not a program.", f"To set a variable, put --env {program} before the --."
+        return (
+            f"{program} is not a program.",
+            f"To set an environment variable, put --env {program} before the --.",
+        )
     if not os.path.exists(path) and " " in program:
         return f"There is no program '{program}'.", "Give each argument as a word of its own, or use sh -c."
     if "/" not in program:
-        remedy = (
-            f"For the file here, write ./{program}" if os.path.exists(path) else "Check the name and PATH."
-        )
-        return f"There is no program '{program}' on PATH.", remedy
+        fix = f"For the file here, write ./{program}" if os.path.exists(path) else "Check the name and PATH."
+        return f"There is no program '{program}' on PATH.", fix
     if os.path.exists(path):
         return f"{program} is not executable.", f"Run: chmod +x {program}"
     return f"There is no program {program}.", "Check its path, or build it first."

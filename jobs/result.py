@@ -22,7 +22,7 @@ class Step:
     duration_s: float = 0.0
     verdict: Verdict | None = None
     log: str | None = None
-    """The tool's own log, as a name in the job folder."""
+    """The tool's own log, as a name in the job directory."""
 
 
 @dataclass

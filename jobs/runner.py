@@ -125,7 +125,7 @@ def _observe(job: JobContext) -> None:
 
 def _result_of(record: JobRecord) -> Result:
     # These are imported late, so that the program starts sooner.
-    from gpudoctor.jobs.decision import decide
+    from gpudoctor.jobs.decision.job import decide
 
     result = decide(record)
     if result.suggestion or result.findings:

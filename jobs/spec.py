@@ -129,7 +129,7 @@ class Expectations:
 
 @dataclass
 class JobSpec:
-    """Relative paths start from the job's working folder.
+    """Relative paths start from the job's working directory.
 
     `kind` and other choices are plain text here, so that a later release's jobs can still be listed.
     """
@@ -141,7 +141,7 @@ class JobSpec:
     env: dict[str, str] = field(default_factory=dict)
     tool_args: list[str] = field(default_factory=list)
     artifacts: list[str] = field(default_factory=list)
-    """Glob patterns of files to keep from the working folder."""
+    """Glob patterns of files to keep from the working directory."""
     build: BuildOptions = field(default_factory=BuildOptions)
     sanitize: SanitizeOptions = field(default_factory=SanitizeOptions)
     debug: DebugOptions = field(default_factory=DebugOptions)
@@ -199,7 +199,7 @@ class JobSpec:
         _require_not_negative("--launch-count", self.profile.launch_count)
         for name in self.env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-                raise UsageError(f"'{name}' is not a variable name.", "Use --env NAME=VALUE.")
+                raise UsageError(f"'{name}' is not an environment variable name.", "Use --env NAME=VALUE.")
         if _holds_nul(astuple(self)):
             raise UsageError("An argument holds a NUL byte.", "Remove it: no program can receive one.")
         for pattern in self.artifacts:
@@ -232,6 +232,6 @@ def _require_inside_workdir(pattern: str) -> None:
     has_bad_part = any(part == ".." or ("**" in part and part != "**") for part in path.parts)
     if not path.parts or path.is_absolute() or has_bad_part:
         raise UsageError(
-            f"The artifact pattern '{pattern}' does not name files in the working folder.",
+            f"The artifact pattern '{pattern}' does not name files in the working directory.",
             "Give a relative pattern without '..', such as 'out/**/*.png'.",
         )

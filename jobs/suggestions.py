@@ -4,16 +4,14 @@ import dataclasses
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gpudoctor.diagnosis.evidence import Suggestion
-from gpudoctor.errors import UsageError
-from gpudoctor.jobs.kind import JobKind
-from gpudoctor.jobs.kinds import KINDS, get_kind
-from gpudoctor.jobs.options import ENV, TOOL_ARG
+from gpudoctor.jobs.kinds import KINDS
 from gpudoctor.jobs.result import Result
-from gpudoctor.jobs.secrets import secrets_among
-from gpudoctor.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from gpudoctor.jobs.spec import JobSpec
 
 Flags = Sequence[tuple[str, str | None]]
 """Each flag with its value, or None for a switch."""
@@ -22,7 +20,7 @@ Flags = Sequence[tuple[str, str | None]]
 class Origin(NamedTuple):
     """How the job was started."""
 
-    spec: JobSpec | None = None
+    spec: "JobSpec | None" = None
     """None for a saved transcript."""
     placement: Flags = ()
     """The options that sent the job elsewhere."""
@@ -67,37 +65,16 @@ def _job(suggestion: Suggestion, origin: Origin) -> Iterator[str]:
     spec = origin.spec
     yield suggestion.kind
     yield from _words([*origin.placement, *origin.connection])
-    yield from _inherited(spec, suggestion) if spec else ()
+    if spec:
+        from gpudoctor.jobs.inheritance import inherited_options
+
+        flags, secrets = inherited_options(spec, suggestion)
+        yield from _words(flags)
+        # Results go into CI logs and reports, so the shell is left to fill in a secret.
+        yield from (f'--env {name}="${name}"' for name in secrets)
     yield from _words((flag, value or None) for flag, value in suggestion.options.items())
     yield "--"
     yield from map(_quote, spec.command if spec and spec.command else ["PROGRAM"])
-
-
-def _inherited(spec: JobSpec, suggestion: Suggestion) -> Iterator[str]:
-    """Every option of the job that the suggested kind takes too."""
-    kind = get_kind(suggestion.kind)
-    left_out = {*kind.not_inherited, *suggestion.options}
-    if not _takes_tool_args(kind, spec):
-        left_out.add(TOOL_ARG.flag)
-    # Results go into CI logs and reports, so the shell is left to fill in a secret.
-    secrets = secrets_among(spec.env)
-    public = dataclasses.replace(
-        spec, env={name: value for name, value in spec.env.items() if name not in secrets}
-    )
-    for option in kind.all_options():
-        if option.flag not in left_out:
-            values = option.given_in(public)
-            yield from _words((option.flag, None if option.is_switch else value) for value in values)
-    for name in filter(str.isidentifier, secrets):
-        yield from (ENV.flag, f'{name}="${name}"')
-
-
-def _takes_tool_args(kind: JobKind, spec: JobSpec) -> bool:
-    try:
-        kind.validate(spec)
-        return get_kind(spec.kind).tool == kind.tool
-    except UsageError:
-        return False
 
 
 def _words(flags: Iterable[tuple[str, str | None]]) -> Iterator[str]:

@@ -110,7 +110,7 @@ class Supervisor:
         return ended if survivors is None else ended._replace(left_running=True, survivors=survivors)
 
     def _wait(self, child: "subprocess.Popen[bytes]", timeout_s: float) -> int | None:
-        """The exit status, or None at the timeout or a cancel."""
+        """The exit code, or None at the timeout or a cancel."""
         deadline = time.monotonic() + timeout_s
         with _exit_notices(child) as notices:
             while not self.cancel.is_set() and time.monotonic() < deadline:

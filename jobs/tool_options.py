@@ -14,7 +14,7 @@ _SHORT = {
     "-s": "--launch-skip",
 }
 RUNS_NOTHING = "it runs no program, and 'gpudoctor explain' reads saved reports"
-OWN_FILE = "gpudoctor keeps that file in the job folder"
+OWN_FILE = "gpudoctor keeps that file in the job directory"
 DROPS_EVIDENCE = "it drops the lines that show whether the tool attached"
 
 

@@ -30,7 +30,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Link:
+class Symlink:
     target: str
 
 
@@ -42,7 +42,7 @@ class BadBundleError(GpuDoctorError):
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether `name` stays inside the folder that it is joined to, links aside."""
+    """Whether `name` stays inside the directory that it is joined to, links aside."""
     path = PurePosixPath(name)
     return (
         bool(path.parts)
@@ -63,7 +63,7 @@ def sha256_of(file: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def pack(files: Mapping[str, Path | Link], manifest: Manifest, target: IO[bytes]) -> None:
+def pack(files: Mapping[str, Path | Symlink], manifest: Manifest, target: IO[bytes]) -> None:
     """Times, owners and every permission but 'executable' are left out."""
     with (
         gzip.GzipFile(filename="", mode="wb", fileobj=target, compresslevel=1, mtime=0) as compressed,
@@ -75,7 +75,7 @@ def pack(files: Mapping[str, Path | Link], manifest: Manifest, target: IO[bytes]
         archive.addfile(member, io.BytesIO(encoded))
         for name, source in sorted(files.items()):
             member = tarfile.TarInfo(name)
-            if isinstance(source, Link):
+            if isinstance(source, Symlink):
                 member.type, member.linkname = tarfile.SYMTYPE, source.target
                 archive.addfile(member)
                 continue
@@ -85,15 +85,15 @@ def pack(files: Mapping[str, Path | Link], manifest: Manifest, target: IO[bytes]
                 archive.addfile(member, file)
 
 
-def unpack(bundle: Path, folder: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> str:
-    """Unpack an untrusted bundle into the empty `folder`, and return its working folder's name."""
+def unpack(bundle: Path, directory: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> str:
+    """Unpack an untrusted bundle into the empty `directory`, and return its working directory's name."""
     try:
         with _SmallReads(bundle) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
-            manifest, links = _write_files(archive, folder, limit_bytes)
+            manifest, links = _write_files(archive, directory, limit_bytes)
         if manifest.working_folder != "." and not is_safe_name(manifest.working_folder):
-            raise BadBundleError("its working folder lies outside it")
-        (folder / manifest.working_folder).mkdir(parents=True, exist_ok=True)
-        _make_links(links, folder)
+            raise BadBundleError("its working directory lies outside it")
+        (directory / manifest.working_folder).mkdir(parents=True, exist_ok=True)
+        _make_links(links, directory)
     except (FileExistsError, NotADirectoryError, IsADirectoryError) as error:
         raise BadBundleError(f"it holds '{Path(error.filename2 or error.filename).name}' twice") from None
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError) as error:
@@ -110,7 +110,9 @@ class _SmallReads(gzip.GzipFile):
         return super().read(size)
 
 
-def _write_files(archive: tarfile.TarFile, folder: Path, limit_bytes: int) -> tuple[Manifest, dict[str, str]]:
+def _write_files(
+    archive: tarfile.TarFile, directory: Path, limit_bytes: int
+) -> tuple[Manifest, dict[str, str]]:
     """Links are only collected, so that nothing is ever written through one."""
     manifest, links = Manifest(), {}
     count = total_bytes = 0
@@ -123,7 +125,7 @@ def _write_files(archive: tarfile.TarFile, folder: Path, limit_bytes: int) -> tu
             continue
         if not is_safe_name(member.name):
             raise BadBundleError(f"the path '{member.name[:200]}' leads outside it")
-        path = folder / member.name
+        path = directory / member.name
         (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
         if member.issym() and len(member.linkname) <= MAX_NAME_BYTES:
             links[member.name] = member.linkname
@@ -135,15 +137,19 @@ def _write_files(archive: tarfile.TarFile, folder: Path, limit_bytes: int) -> tu
                 shutil.copyfileobj(content, file)
             path.chmod(0o755 if member.mode & 0o100 else 0o644)
         elif not member.isdir():
-            raise BadBundleError(f"'{member.name}' is not a file, a folder or a symbolic link")
+            raise BadBundleError(f"'{member.name}' is not a file, a directory or a symbolic link")
     return manifest, links
 
 
-def _make_links(links: dict[str, str], folder: Path) -> None:
+def _make_links(links: dict[str, str], directory: Path) -> None:
     for name, target in links.items():
-        (folder / name).symlink_to(target)
+        (directory / name).symlink_to(target)
     # Only now is it known where a chain of links ends.
-    root = os.path.realpath(folder)
+    root = os.path.realpath(directory)
     for name, target in links.items():
-        if os.path.isabs(target) or not Path(os.path.realpath(folder / name)).is_relative_to(root):
+        if os.path.isabs(target) or not Path(os.path.realpath(directory / name)).is_relative_to(root):
             raise BadBundleError(f"the link '{name}' leads outside it")
+
+
+# Released names.
+Link = Symlink

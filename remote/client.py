@@ -190,7 +190,7 @@ class Client:
         may_be_queued = on_queued is not None and offset == 0
         while True:
             held_s = 0 if not live else 1 if may_be_queued else LONG_POLL_S
-            reply = self._persist(partial(self._transcript_piece, path, offset, held_s))
+            reply = self._retry(partial(self._transcript_piece, path, offset, held_s))
             if reply.content:
                 offset += len(reply.content)
                 may_be_queued = False
@@ -213,7 +213,7 @@ class Client:
         return self._queue(_path("jobs", job_id, "rerun"), headers=headers)
 
     def fetch(self, job_id: str, folder: PathName, *, transcript: bool = True) -> list[Path]:
-        """Write the job's folder: spec, result, transcript, tool logs and artifacts. Returns the files."""
+        """Write the job's directory: spec, result, transcript, tool logs and artifacts. Returns the files."""
         job = self.job(job_id)
         root = Path(folder)
         root.mkdir(parents=True, exist_ok=True)
@@ -246,7 +246,7 @@ class Client:
 
     def remove_host(self, name: str) -> None:
         """Forget the host and revoke its credential."""
-        self._persist(partial(self._connection.tell, "DELETE", _path("hosts", name)))
+        self._retry(partial(self._connection.tell, "DELETE", _path("hosts", name)))
 
     def _transcript_piece(self, path: str, offset: int, held_s: float) -> Reply:
         """Any bytes could be a job's output, so only the header shows that the coordinator sent them."""
@@ -288,7 +288,7 @@ class Client:
                 if error.status != 404:
                     raise
                 options = {"headers": {"Content-Length": str(size)}, "held_s": TRANSFER_TIMEOUT_S}
-                self._persist(lambda: self._connection.send("PUT", path, content=chunks(), **options))
+                self._retry(lambda: self._connection.send("PUT", path, content=chunks(), **options))
         return sha256
 
     def _fetch_artifact(self, job: Job, artifact: Artifact, root: Path) -> Path:
@@ -298,12 +298,12 @@ class Client:
         ):
             raise GpuDoctorError(
                 f"The artifact '{artifact.name}' would land outside {root}, and was not fetched.",
-                "Fetch into an empty folder; if this repeats, do not trust that job's host.",
+                "Fetch into an empty directory; if this repeats, do not trust that job's host.",
                 reason="bad-artifact",
             )
         target.parent.mkdir(parents=True, exist_ok=True)
         path = _path("jobs", job.id, "artifacts", *artifact.name.split("/"))
-        self._persist(lambda: self._connection.download(path, target, artifact.sha256, artifact.size))
+        self._retry(lambda: self._connection.download(path, target, artifact.sha256, artifact.size))
         return target
 
     def _fetch_transcript(self, job: Job, target: Path) -> Path:
@@ -320,9 +320,9 @@ class Client:
         return self._connection.parse(kind, self._send(method, path, body, **options))
 
     def _send(self, method: str, path: str, body: object = None, **options: Any) -> Reply:
-        return self._persist(lambda: self._connection.send(method, path, body, **options))
+        return self._retry(lambda: self._connection.send(method, path, body, **options))
 
-    def _persist(self, call: Callable[[], T]) -> T:
+    def _retry(self, call: Callable[[], T]) -> T:
         """Repeat `call` through an outage. A coordinator that never answered is given up on quickly."""
         outage_began = None
         was_sent = False
@@ -359,7 +359,8 @@ def _check_sendable(spec: JobSpec, secrets: Mapping[str, str]) -> None:
         json.dumps([to_data(spec), dict(secrets)], ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise UsageError(
-            "An argument or variable is not UTF-8, and would arrive changed.", "Pass it in a file instead."
+            "An argument or environment variable is not UTF-8, and would arrive changed.",
+            "Pass it in a file instead.",
         ) from None
 
 

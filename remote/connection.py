@@ -45,8 +45,8 @@ class UnreachableError(GpuDoctorError):
 
     reason = "coordinator-unreachable"
 
-    def __init__(self, message: str, remedy: str, *, sent: bool, reason: str | None = None) -> None:
-        super().__init__(message, remedy, reason=reason)
+    def __init__(self, message: str, fix: str, *, sent: bool, reason: str | None = None) -> None:
+        super().__init__(message, fix, reason=reason)
         self.sent = sent
 
 
@@ -194,8 +194,8 @@ class Connection:
             return self._unreachable(f"a proxy answered {status} {response.reason_phrase}".strip(), sent=True)
         error = self.wrong_server(status)
         if status == 413:
-            remedy = "Have the proxy in front of the coordinator allow larger requests."
-            return RefusedError(status, Problem("too-large", error.message, remedy))
+            fix = "Have the proxy in front of the coordinator allow larger requests."
+            return RefusedError(status, Problem("too-large", error.message, fix))
         if response.has_redirect_location:
             location = response.headers["Location"].partition(API_PREFIX)[0][:200]
             error.remedy = f"It redirects to {location}. If that is the coordinator, set GPUDOCTOR_URL to it."

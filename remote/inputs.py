@@ -8,19 +8,19 @@ from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.spec import JobSpec
-from gpudoctor.remote.bundle import MAX_FILES, MAX_UNPACKED_BYTES, Link, Manifest
-from gpudoctor.remote.references import C_SUFFIXES, cargo_folders, module_files, referenced_files
+from gpudoctor.remote.bundle import MAX_FILES, MAX_UNPACKED_BYTES, Manifest, Symlink
+from gpudoctor.remote.references import C_SUFFIXES, cargo_directories, module_files, referenced_files
 from gpudoctor.remote.upload_filter import is_private, walk
 
 SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".jl", ".pl", ".rb", ".lua", ".js", ".R"}
 # Headers under these belong to the host's own toolchain.
-_SYSTEM_FOLDERS = ("/usr/", "/opt/")
+_SYSTEM_DIRECTORIES = ("/usr/", "/opt/")
 
 
 @dataclass
 class Inputs:
     spec: JobSpec
-    files: dict[str, Path | Link]
+    files: dict[str, Path | Symlink]
     """By name in the bundle."""
     manifest: Manifest
     left_out: dict[Path, str]
@@ -60,14 +60,14 @@ class _Selection:
 
     def __init__(self, cwd: Path) -> None:
         self.cwd = cwd
-        self.files: dict[Path, Path | Link] = {}
+        self.files: dict[Path, Path | Symlink] = {}
         self.left_out: dict[Path, str] = {}
         self.purposes: list[str] = []
-        self._folders: list[Path] = []
-        self._header_folders: list[Path] = []
+        self._directories: list[Path] = []
+        self._header_directories: list[Path] = []
 
     def locate(self, name: str | Path) -> Path:
-        """The real folder, and the name as written: a program may be a link that goes by its own name."""
+        """The real directory, and the name as written: a program may be a link that goes by its own name."""
         path = self.cwd / name
         return path.resolve() if os.path.isdir(path) else Path(os.path.realpath(path.parent), path.name)
 
@@ -79,7 +79,7 @@ class _Selection:
         if path.is_dir() or (path.name == "Cargo.toml" and path.is_file()):
             self._add_project(path if path.is_dir() else path.parent)
         elif path.is_file():
-            self.add_source(path, [path.parent] if path.suffix == ".py" else self._header_folders)
+            self.add_source(path, [path.parent] if path.suffix == ".py" else self._header_directories)
             self.files[path] = path
         else:
             raise GpuDoctorError(
@@ -100,7 +100,7 @@ class _Selection:
         return self._relative(path)
 
     def argument(self, word: str) -> str:
-        """A script goes wherever it is. Another file goes only by a relative path within this folder."""
+        """A script goes wherever it is. Another file goes only by a relative path within this directory."""
         flag, equals, name = word.rpartition("=") if word.startswith("-") else ("", "", word)
         if not os.path.isfile(self.cwd / name):
             return word
@@ -118,22 +118,22 @@ class _Selection:
         for index, word in enumerate(words):
             flag = next((flag for flag in ("-I", "--include-path=") if word.startswith(flag)), "")
             name = word.removeprefix(flag)
-            names_folder = flag or words[index - 1 : index] in (["-I"], ["--include-path"])
+            names_directory = flag or words[index - 1 : index] in (["-I"], ["--include-path"])
             if (
-                names_folder
+                names_directory
                 and name
                 and os.path.isdir(self.cwd / name)
-                and not name.startswith(_SYSTEM_FOLDERS)
+                and not name.startswith(_SYSTEM_DIRECTORIES)
             ):
-                self._header_folders.append(self.locate(name))
+                self._header_directories.append(self.locate(name))
                 moved[index] = flag + self._relative(self.locate(name))
         for index, word in enumerate(words):
             if Path(word).suffix in {*C_SUFFIXES, ".o", ".a"} and not word.startswith(
-                ("-", *_SYSTEM_FOLDERS)
+                ("-", *_SYSTEM_DIRECTORIES)
             ):
                 moved[index] = self.named_file(word)
-                for header in referenced_files(self.locate(word), self._header_folders):
-                    self.add_source(header, self._header_folders)
+                for header in referenced_files(self.locate(word), self._header_directories):
+                    self.add_source(header, self._header_directories)
         return moved
 
     def include(self, pattern: str) -> None:
@@ -151,7 +151,7 @@ class _Selection:
             if not exists and is_private(path):
                 self.left_out[path] = "private"
             elif path.is_dir():
-                self._add_folder(path, gitignore=path in (self.cwd, *self.cwd.parents))
+                self._add_directory(path, gitignore=path in (self.cwd, *self.cwd.parents))
             elif path.is_file():
                 self.files[path] = path
 
@@ -177,24 +177,24 @@ class _Selection:
                 reason="too-large",
             )
 
-    def _add_project(self, folder: Path) -> None:
+    def _add_project(self, directory: Path) -> None:
         from gpudoctor.checks.project import find_project
 
-        pending = [folder]
+        pending = [directory]
         while pending:
             crate = pending.pop()
-            if crate not in self._folders:
-                self._folders.append(crate)
-                self._add_folder(crate, gitignore=True)
-                pending.extend(path.resolve() for path in cargo_folders(crate))
-        project = find_project(folder)
+            if crate not in self._directories:
+                self._directories.append(crate)
+                self._add_directory(crate, gitignore=True)
+                pending.extend(path.resolve() for path in cargo_directories(crate))
+        project = find_project(directory)
         if project and project.uses_oxide:
             self.purposes.append("oxide")
 
-    def _add_folder(self, folder: Path, *, gitignore: bool) -> None:
-        for path in walk(folder, self.left_out, gitignore=gitignore):
+    def _add_directory(self, directory: Path, *, gitignore: bool) -> None:
+        for path in walk(directory, self.left_out, gitignore=gitignore):
             is_link = path.is_symlink()
-            source = Link(os.path.relpath(os.path.realpath(path), path.parent)) if is_link else path
+            source = Symlink(os.path.relpath(os.path.realpath(path), path.parent)) if is_link else path
             self.files.setdefault(path, source)
             if len(self.files) > MAX_FILES:
                 self.check_size()

@@ -75,7 +75,7 @@ class Submission:
     spec: JobSpec
     idempotency_key: str
     bundle: str | None = None
-    """SHA-256 of an uploaded bundle, which becomes the job's working folder."""
+    """SHA-256 of an uploaded bundle, which becomes the job's working directory."""
     placement: Placement = field(default_factory=Placement)
     secrets: dict[str, str] = field(default_factory=dict)
     """Variables that are masked in the output, never shown again, and dropped when the job ends."""
@@ -83,7 +83,7 @@ class Submission:
 
 @dataclass
 class Artifact:
-    """A file of the job folder, such as the tool's log or a profile report."""
+    """A file of the job directory, such as the tool's log or a profile report."""
 
     name: str
     size: int

@@ -17,26 +17,28 @@ def referenced_files(source: Path, search: Sequence[Path]) -> Iterator[Path]:
     """Headers that `source` includes, or modules that it imports, found beside it or in `search`."""
     if source.suffix in C_SUFFIXES:
         for bracket, name in _INCLUDE.findall(_text(source)):
-            folders = [source.parent, *search] if bracket == '"' else search
-            found = next((folder / name for folder in folders if (folder / name).is_file()), None)
+            directories = [source.parent, *search] if bracket == '"' else search
+            found = next(
+                (directory / name for directory in directories if (directory / name).is_file()), None
+            )
             if found and not name.startswith("/"):
                 yield found
     elif source.suffix == ".py":
         for dots, package, names in _IMPORT.findall(_text(source)):
-            folders = source.parents[len(dots) - 1 : len(dots)] if dots else search
+            directories = source.parents[len(dots) - 1 : len(dots)] if dots else search
             for name in re.findall(r"[\w.*]+", names):
-                for folder in folders:
-                    yield from module_files(folder, f"{package}.{name}")
+                for directory in directories:
+                    yield from module_files(directory, f"{package}.{name}")
 
 
-def module_files(folder: Path, dotted_name: str) -> Iterator[Path]:
-    """Every file under `folder` that importing `dotted_name` runs."""
+def module_files(directory: Path, dotted_name: str) -> Iterator[Path]:
+    """Every file under `directory` that importing `dotted_name` runs."""
     for part in filter(None, dotted_name.split(".")):
-        yield from filter(Path.is_file, (folder / f"{part}.py", folder / part / "__init__.py"))
-        folder /= part
+        yield from filter(Path.is_file, (directory / f"{part}.py", directory / part / "__init__.py"))
+        directory /= part
 
 
-def cargo_folders(project: Path) -> Iterator[Path]:
+def cargo_directories(project: Path) -> Iterator[Path]:
     """The workspace that `project` belongs to, and the crates that it names by a path outside itself."""
     manifest = project / "Cargo.toml"
     if not manifest.is_file():
@@ -44,13 +46,17 @@ def cargo_folders(project: Path) -> Iterator[Path]:
     for path in _CARGO_PATH.findall(_text(manifest)):
         if (project / path / "Cargo.toml").is_file():
             yield project / path
-    for folder in (project, *project.parents):
-        if (folder / "Cargo.toml").is_file() and re.search(
-            r"(?m)^\[workspace\b", _text(folder / "Cargo.toml")
+    for directory in (project, *project.parents):
+        if (directory / "Cargo.toml").is_file() and re.search(
+            r"(?m)^\[workspace\b", _text(directory / "Cargo.toml")
         ):
-            yield folder
+            yield directory
             return
 
 
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+
+
+# Released names.
+cargo_folders = cargo_directories

@@ -1,4 +1,4 @@
-"""Which files of a folder may leave the user's machine."""
+"""Which files of a directory may leave the user's machine."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _PRIVATE_NAME = re.compile(
     re.IGNORECASE,
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(\\n)?[\w+/]")
-# The first marks Cargo's target folder and other caches, the second a Python environment.
+# The first marks Cargo's target directory and other caches, the second a Python environment.
 _REBUILT_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
@@ -34,23 +34,23 @@ def is_private(path: Path) -> bool:
         return bool(_PRIVATE_KEY.search(file.read(512)))
 
 
-def walk(folder: Path, left_out: dict[Path, str], *, gitignore: bool = True) -> Iterator[Path]:
-    """Files, and links that stay in `folder`. What a user might miss goes in `left_out`, with the reason."""
-    if Path.home().resolve().is_relative_to(folder.resolve()):
+def walk(directory: Path, left_out: dict[Path, str], *, gitignore: bool = True) -> Iterator[Path]:
+    """Files, and links that stay in `directory`. What a user might miss goes in `left_out`, with why."""
+    if Path.home().resolve().is_relative_to(directory.resolve()):
         raise UsageError(
-            f"{folder} is your home folder or holds it, and is not uploaded.",
-            "Move the project into a folder of its own, or name its files with --include.",
+            f"{directory} is your home directory or holds it, and is not uploaded.",
+            "Move the project into a directory of its own, or name its files with --include.",
             reason="home-folder",
         )
-    pending = [(folder, _inherited_rules(folder) if gitignore else [])]
+    pending = [(directory, _inherited_rules(directory) if gitignore else [])]
     while pending:
         current, rules = pending.pop()
         rules = rules + _rules_of(current, ".gitignore") if gitignore else rules
         for path in current.iterdir():
             if _is_ignored(path, rules) or path.name == "__pycache__":
                 continue
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
-                left_out[path] = "a link that leads outside the folder"
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(directory.resolve()):
+                left_out[path] = "a link that leads outside the directory"
             elif is_private(path):
                 left_out[path] = "private"
             elif path.is_symlink() or path.is_file():
@@ -59,28 +59,28 @@ def walk(folder: Path, left_out: dict[Path, str], *, gitignore: bool = True) -> 
                 pending.append((path, rules))
 
 
-def _inherited_rules(folder: Path) -> "Rules":
-    """The rules of the repository above `folder`, unless they ignore the very folder that was asked for."""
-    above = [folder, *folder.parents]
+def _inherited_rules(directory: Path) -> "Rules":
+    """The rules of the repository above `directory`, unless they ignore that very directory."""
+    above = [directory, *directory.parents]
     top = next((index for index, parent in enumerate(above) if (parent / ".git").exists()), None)
     if top is None:
         return []
     rules = _rules_of(above[top], ".git/info/exclude")
     for parent in reversed(above[1 : top + 1]):
         rules += _rules_of(parent, ".gitignore")
-    return [] if top and _is_ignored(folder, rules) else rules
+    return [] if top and _is_ignored(directory, rules) else rules
 
 
-def _rules_of(folder: Path, name: str) -> "Rules":
-    if not (folder / name).is_file():
+def _rules_of(directory: Path, name: str) -> "Rules":
+    if not (directory / name).is_file():
         return []
     from pathspec import GitIgnoreSpec
 
-    lines = (folder / name).read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
+    lines = (directory / name).read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
     try:
-        return [(folder, GitIgnoreSpec.from_lines(lines))]
+        return [(directory, GitIgnoreSpec.from_lines(lines))]
     except (ValueError, re.error) as error:
-        raise UsageError(f"Cannot follow {folder / name}: {error}.", "Correct that line.") from None
+        raise UsageError(f"Cannot follow {directory / name}: {error}.", "Correct that line.") from None
 
 
 def _is_ignored(path: Path, rules: "Rules") -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from gpudoctor.agent.settings import AgentSettings
 from gpudoctor.agent.slurm.settings import SlurmSettings
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.cli.main import COMMANDS, command_parser, overview, parse
 from gpudoctor.coordinator.settings import CoordinatorSettings
 from gpudoctor.remote.address import ConnectionSettings
@@ -21,7 +21,7 @@ TABLES = {
     "agent": AgentSettings,
     "client": ConnectionSettings,
     "coordinator": CoordinatorSettings,
-    "fleet": Expectations,
+    "fleet": FleetExpectations,
     "slurm": SlurmSettings,
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

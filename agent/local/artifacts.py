@@ -1,4 +1,4 @@
-"""Takes the result and the artifacts from a job folder, which is untrusted: the job could write to it."""
+"""Takes the result and the artifacts from a job directory, which is untrusted: the job could write to it."""
 
 import hashlib
 import os
@@ -22,8 +22,8 @@ _MAX_ENTRIES = 10 * MAX_ARTIFACTS
 _NOT_ARTIFACTS = ("build", "spec.json", "result.json", "output.log")
 
 
-def read_result(folder: Path) -> Result | None:
-    path = folder / "result.json"
+def read_result(directory: Path) -> Result | None:
+    path = directory / "result.json"
     try:
         status = path.lstat()
         if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_RESULT_BYTES:
@@ -34,13 +34,13 @@ def read_result(folder: Path) -> Result | None:
 
 
 def collect_artifacts(
-    folder: Path, spool: Spool, secrets: Sequence[str], limit_bytes: int
+    directory: Path, spool: Spool, secrets: Sequence[str], limit_bytes: int
 ) -> tuple[list[Artifact], list[str]]:
     """Copy plain files into the spool, masked. Returns them, and notes on what was left behind."""
     artifacts: list[Artifact] = []
     left: dict[str, list[str]] = {}
     room = limit_bytes
-    for name, status in _entries(folder):
+    for name, status in _entries(directory):
         if not stat.S_ISREG(status.st_mode):
             why = "only plain files are kept"
         elif not is_safe_name(name) or not name.isprintable() or "\\" in name:
@@ -50,7 +50,7 @@ def collect_artifacts(
         else:
             try:
                 sha256, size = _copy(
-                    folder / name, spool.artifact_path(len(artifacts)), secrets, status.st_size
+                    directory / name, spool.artifact_path(len(artifacts)), secrets, status.st_size
                 )
             except OSError as error:
                 why = (error.strerror or "it cannot be read").lower()
@@ -62,12 +62,12 @@ def collect_artifacts(
     return artifacts, [_note(names, why) for why, names in left.items()]
 
 
-def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+def _entries(directory: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Shallow ones first, so that the tools' logs come before the job's own files. No link is followed."""
     pending, count = [""], 0
     for prefix in pending:
         try:
-            with os.scandir(folder / prefix) as listing:
+            with os.scandir(directory / prefix) as listing:
                 entries = [entry for entry, _ in zip(listing, range(_MAX_ENTRIES - count), strict=False)]
             statuses = {prefix + entry.name: entry.stat(follow_symlinks=False) for entry in entries}
         except OSError:

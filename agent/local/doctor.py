@@ -19,11 +19,11 @@ DEEP_TIMEOUT_S = 600.0
 _JOB_PURPOSES = [purpose for purpose in PURPOSES if purpose != "fleet"]
 
 
-def check_host(folder: Path, config: Path | None, *, deep: bool) -> Report:
+def check_host(directory: Path, config: Path | None, *, deep: bool) -> Report:
     options = [*(["--deep"] if deep else []), *(["--config", str(config)] if config else [])]
     argv = python_command("gpudoctor", *_check_command(PURPOSES, deep=deep), *options)
     variables = {name: value for name, value in os.environ.items() if name != "GPUDOCTOR_TOKEN"}
-    return _run_doctor(argv, variables, folder, DEEP_TIMEOUT_S if deep else TIMEOUT_S)
+    return _run_doctor(argv, variables, directory, DEEP_TIMEOUT_S if deep else TIMEOUT_S)
 
 
 def check_inside(sandbox: Sandbox, workspaces: Path, environment: str | None) -> Report:
@@ -49,8 +49,8 @@ def as_jobs_find_it(host: Report, inside: Report) -> Report:
             checks[check.id] = dataclasses.replace(
                 check,
                 summary=f"For jobs, though not for the agent: {check.summary}",
-                fix=f"{check.fix or ''}\nJobs have no capabilities and see only some paths and variables: "
-                "see readable_paths and pass_env in docs/security.md.".strip(),
+                fix=f"{check.fix or ''}\nJobs have no capabilities and see only some paths and "
+                "environment variables: see readable_paths and pass_env in docs/security.md.".strip(),
             )
 
     def both(outer: Mapping[str, bool | None], inner: Mapping[str, bool | None]) -> dict[str, bool | None]:
@@ -75,9 +75,9 @@ def _check_command(purposes: Iterable[str], *, deep: bool = False) -> list[str]:
     ]
 
 
-def _run_doctor(argv: list[str], variables: Mapping[str, str], folder: Path, timeout_s: float) -> Report:
+def _run_doctor(argv: list[str], variables: Mapping[str, str], directory: Path, timeout_s: float) -> Report:
     """A doctor that gives no report makes the host ready for nothing."""
-    run = run_child(argv, timeout_s=timeout_s, env=variables, cwd=folder)
+    run = run_child(argv, timeout_s=timeout_s, env=variables, cwd=directory)
     try:
         # stderr is merged in, and the document starts at a line of its own.
         data, _ = json.JSONDecoder().raw_decode(run.output, f"\n{run.output}".index("\n{"))
@@ -86,7 +86,7 @@ def _run_doctor(argv: list[str], variables: Mapping[str, str], folder: Path, tim
             return report
         cause = data.get("message")
     except (ValueError, RecordError):
-        cause = run.trouble or run.output.strip()[-300:] or f"exit status {run.status}"
+        cause = run.trouble or run.output.strip()[-300:] or f"exit code {run.status}"
     check = CheckResult(
         "agent.doctor",
         "unknown",

@@ -16,7 +16,7 @@ _TOOLCHAIN_VARIABLE = re.compile(
     r"|CARGO_HOME|RUSTUP_(HOME|TOOLCHAIN)"
 )
 # Found through HOME by default, which a job does not share.
-_HOME_FOLDERS = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo"}
+_HOME_DIRECTORIES = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo"}
 
 
 def job_variables(settings: AgentSettings, environment: Environment) -> dict[str, str]:
@@ -28,12 +28,12 @@ def job_variables(settings: AgentSettings, environment: Environment) -> dict[str
     }
     variables.setdefault("PATH", os.defpath)
     for name in variables.keys() & {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH"}:
-        # An empty or relative entry would mean the job's own folder to the runner and the tools.
-        folders = filter(None, variables[name].split(os.pathsep))
-        variables[name] = os.pathsep.join(map(os.path.abspath, folders))
-    for name, folder in _HOME_FOLDERS.items():
-        if (Path.home() / folder).is_dir():
-            variables.setdefault(name, str(Path.home() / folder))
+        # An empty or relative entry would mean the job's own directory to the runner and the tools.
+        directories = filter(None, variables[name].split(os.pathsep))
+        variables[name] = os.pathsep.join(map(os.path.abspath, directories))
+    for name, directory in _HOME_DIRECTORIES.items():
+        if (Path.home() / directory).is_dir():
+            variables.setdefault(name, str(Path.home() / directory))
     if site.USER_BASE and site.USER_SITE in sys.path:
         variables["PYTHONUSERBASE"] = site.USER_BASE
     if toolkit := environment.toolkit:
@@ -46,6 +46,6 @@ def job_variables(settings: AgentSettings, environment: Environment) -> dict[str
     return variables | environment.env
 
 
-def _prepend(variables: dict[str, str], name: str, folder: Path) -> None:
-    if folder.is_dir():
-        variables[name] = os.pathsep.join(filter(None, (str(folder), variables.get(name))))
+def _prepend(variables: dict[str, str], name: str, directory: Path) -> None:
+    if directory.is_dir():
+        variables[name] = os.pathsep.join(filter(None, (str(directory), variables.get(name))))

@@ -12,7 +12,7 @@ from gpudoctor.agent.local.masking import Masker, mask_result
 from gpudoctor.agent.local.policy import Watchdog
 from gpudoctor.agent.local.runner import Runner
 from gpudoctor.agent.settings import AgentSettings
-from gpudoctor.agent.state import StateFolder
+from gpudoctor.agent.state import StateDirectory
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.log_limit import Cap
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 @dataclass
 class Execution:
     settings: AgentSettings
-    state: StateFolder
+    state: StateDirectory
     attempt: Attempt
     held: HeldAttempt
     runner: Runner
@@ -49,7 +49,7 @@ class Execution:
         is_cancelled = self._was_cancelled and result.verdict != "clean"
         self.held.needs_host_check = result.verdict != "clean" and not is_cancelled
         artifacts, notes = collect_artifacts(
-            self.runner.workspace.job_folder,
+            self.runner.workspace.job_directory,
             self.held.spool,
             self.secrets,
             self.settings.size("max_artifacts"),
@@ -79,11 +79,11 @@ class Execution:
 
     def _execute(self, spec: JobSpec) -> Result:
         try:
-            working_folder = self._unpack_bundle()
-            JobDirectory(self.runner.workspace.job_folder).write_spec(spec)
+            workdir = self._unpack_bundle()
+            JobDirectory(self.runner.workspace.job_directory).write_spec(spec)
             self.held.start()
             log.info("job-started", kind=spec.kind, gpus=self.attempt.gpus)
-            self.runner.go(working_folder)
+            self.runner.go(workdir)
             watchdog = Watchdog(self.runner, spec, self.settings)
             self._spool(self._output(watchdog))
         finally:
@@ -93,7 +93,7 @@ class Execution:
         return self._runners_result()
 
     def _unpack_bundle(self) -> str:
-        """Returns the folder in which the job starts."""
+        """Returns the directory in which the job starts."""
         if self.attempt.bundle is None:
             return "."
         limit_bytes = self.settings.size("max_bundle")
@@ -141,17 +141,17 @@ class Execution:
                     raise
 
     def _runners_result(self) -> Result:
-        result, status = read_result(self.runner.workspace.job_folder), self.runner.status
+        result, status = read_result(self.runner.workspace.job_directory), self.runner.status
         if status is None:
             raise GpuDoctorError(
                 "The job left processes that will not die, most likely inside the GPU driver.",
                 "The host's operator should reset the GPU or reboot.",
                 reason="unkillable",
             )
-        # The job could have written the file. Only the runner's exit status says that the runner did.
+        # The job could have written the file. Only the runner's exit code says that the runner did.
         if result is None or status != 0:
             raise GpuDoctorError(
-                f"The runner left no result (status {status}). {self.runner.last_words()}".strip(),
+                f"The runner left no result (exit code {status}). {self.runner.last_words()}".strip(),
                 "The host may have run out of memory or disk. Rerun the job, or tell the operator.",
                 reason="no-result",
             )

@@ -18,7 +18,7 @@ from gpudoctor.agent.local.runner import processes_of
 from gpudoctor.agent.local.sandbox import Reach, Sandbox
 from gpudoctor.agent.local.standby import Standby
 from gpudoctor.agent.settings import AgentSettings
-from gpudoctor.agent.state import StateFolder, remove_tree
+from gpudoctor.agent.state import StateDirectory, remove_tree
 from gpudoctor.checks.gpus import visible_gpus
 from gpudoctor.checks.report import Gpu, Report
 from gpudoctor.errors import GpuDoctorError
@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 class LocalExecutor(Executor):
-    def __init__(self, settings: AgentSettings, state: StateFolder, on_change: Callable[[], None]) -> None:
+    def __init__(self, settings: AgentSettings, state: StateDirectory, on_change: Callable[[], None]) -> None:
         self._settings = settings
         self._state = state
         self._clear_orphans()
@@ -112,8 +112,8 @@ class LocalExecutor(Executor):
         leftovers = list(self._state.workspaces.iterdir())
         if leftovers and (survivors := end_processes(lambda: processes_of(self._state.workspaces))):
             log.error("orphans-will-not-die", pids=survivors)
-        for folder in leftovers:
-            remove_tree(folder)
+        for directory in leftovers:
+            remove_tree(directory)
 
 
 def _schedulable(gpus: list[Gpu]) -> list[Gpu]:

@@ -158,7 +158,7 @@ def _ask_driver(uuids: Sequence[str]) -> dict[str, Usage]:
 
 
 def _lock(uuid: str) -> socket.socket | None:
-    """An abstract socket's name is a lock that needs no shared folder, and dies with its holder."""
+    """An abstract socket's name is a lock that needs no shared directory, and dies with its holder."""
     lock = socket.socket(socket.AF_UNIX)
     try:
         lock.bind(f"\0gpudoctor-gpu-{hashlib.sha256(uuid.encode()).hexdigest()}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gpudoctor.agent.settings import AgentSettings, Environment
 from gpudoctor.checks.locate import find_program
-from gpudoctor.interpreter import PACKAGE, import_folders
+from gpudoctor.interpreter import PACKAGE, import_directories
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/etc/resolv.conf"),
@@ -73,9 +73,9 @@ def find_mounts(
 def _own_installation() -> Iterator[Path]:
     yield from map(Path, (sys.executable, sys.prefix, sys.base_prefix))
     yield PACKAGE
-    # In a checkout, the subpackages are links to folders beside the package.
+    # In a checkout, the subpackages are links to directories beside the package.
     yield from (path for path in PACKAGE.iterdir() if path.is_symlink())
-    yield from map(Path, import_folders())
+    yield from map(Path, import_directories())
 
 
 def _toolchains(variables: Mapping[str, str]) -> Iterator[Path]:
@@ -84,7 +84,7 @@ def _toolchains(variables: Mapping[str, str]) -> Iterator[Path]:
         if name == "CARGO_HOME":
             yield from (path / part for path in paths for part in _CARGO_PARTS)
         elif name == "PATH":
-            yield from (path for folder in paths for path in _installation(folder))
+            yield from (path for directory in paths for path in _installation(directory))
         elif name != "PYTHONUSERBASE":
             yield from (path for path in paths if os.path.isdir(path) or os.path.isfile(path))
     for tool in filter(None, (find_program(name, variables) for name in _TOOLS)):
@@ -93,7 +93,7 @@ def _toolchains(variables: Mapping[str, str]) -> Iterator[Path]:
 
 
 def _installation(programs: Path) -> Iterator[Path]:
-    """A folder of programs, the prefix that holds their libraries, and a venv's real interpreter."""
+    """A directory of programs, the prefix that holds their libraries, and a venv's real interpreter."""
     yield programs
     prefix = programs.parent
     if any(os.path.exists(prefix / marker) for marker in _INSTALLATION_MARKERS):
@@ -104,7 +104,7 @@ def _installation(programs: Path) -> Iterator[Path]:
 
 
 def _is_broad(path: Path) -> bool:
-    """Folders that hold much besides a toolchain. Only the operator can show them, by `readable_paths`."""
+    """Directories that hold much besides a toolchain. Only `readable_paths` can show them."""
     real, home = Path(os.path.realpath(path)), Path.home().resolve()
     if real == PACKAGE.resolve().parent and (real / "pyproject.toml").exists():
         return True
@@ -132,9 +132,9 @@ def _private_paths(settings: AgentSettings) -> Iterable[Path]:
     yield from filter(None, (*own, *settings.hidden_paths))
     yield from (Path.home() / name for name in _HOME_SECRETS)
     # What the agent's user may read but others may not: for root, password hashes and host keys.
-    for folder, folders, files in os.walk("/etc"):
-        for name in (*folders, *files):
-            path = Path(folder, name)
+    for directory, directories, files in os.walk("/etc"):
+        for name in (*directories, *files):
+            path = Path(directory, name)
             with contextlib.suppress(OSError):
                 if not path.lstat().st_mode & 0o004 and os.access(path, os.R_OK):
                     yield path

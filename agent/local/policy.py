@@ -49,7 +49,7 @@ class Watchdog:
 
     def __init__(self, runner: Runner, spec: JobSpec, settings: AgentSettings) -> None:
         self._runner = runner
-        self._result_path = JobDirectory(runner.workspace.job_folder).result
+        self._result_path = JobDirectory(runner.workspace.job_directory).result
         self._memory_limit = settings.size("max_memory")
         self._allowance_s = allowance_s(spec, settings)
         # The runner enforces the job's own timeout, and gets a head start at that.

@@ -27,8 +27,8 @@ class Runner:
         self.reach = reach
         self._is_sandboxed = not sandbox.why_not
         self._errors = workspace.path / "runner.log"
-        folder = str(sandbox.inside(workspace.job_folder))
-        argv, variables = sandbox.command(workspace, reach, "gpudoctor.agent.local.runner_main", folder)
+        directory = str(sandbox.inside(workspace.job_directory))
+        argv, variables = sandbox.command(workspace, reach, "gpudoctor.agent.local.runner_main", directory)
         with self._errors.open("wb") as errors:
             self._child = subprocess.Popen(
                 argv,
@@ -51,10 +51,10 @@ class Runner:
     def status(self) -> int | None:
         return self._child.poll()
 
-    def go(self, working_folder: str) -> None:
-        """Run the job whose spec is in the job folder. `working_folder` is relative to the inputs."""
+    def go(self, workdir: str) -> None:
+        """Run the job whose spec is in the job directory. `workdir` is relative to the inputs."""
         with contextlib.suppress(BrokenPipeError), self._stdin:
-            self._stdin.write(f"{json.dumps(working_folder)}\n".encode())
+            self._stdin.write(f"{json.dumps(workdir)}\n".encode())
 
     def read(self, timeout_s: float) -> bytes | None:
         """More of the program's output, empty if none came in time, or None after its end."""
@@ -110,13 +110,13 @@ class Runner:
                 runner.send_signal(number)
 
 
-def processes_of(folder: Path) -> list[psutil.Process]:
-    """The living processes of the workspaces at or in `folder`, by their mark, with their descendants."""
+def processes_of(directory: Path) -> list[psutil.Process]:
+    """The living processes of the workspaces at or in `directory`, by their mark, with their descendants."""
     found = set()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             mark = process.environ().get(WORKSPACE_VARIABLE)
-            if mark and Path(mark).is_relative_to(folder):
+            if mark and Path(mark).is_relative_to(directory):
                 found.update([process, *descendants(process.pid)])
     return list(found)
 

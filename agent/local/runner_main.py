@@ -1,6 +1,6 @@
-"""A runner's process: it warms up, waits for a line that names its working folder, and runs the job.
+"""A runner's process: it warms up, waits for a line that names its working directory, and runs the job.
 
-The job folder is its argument. It exits 0 exactly when it has written `result.json` there.
+The job directory is its argument. It exits 0 exactly when it has written `result.json` there.
 """
 
 import importlib
@@ -18,6 +18,7 @@ _WARM_UP = (
     "ctypes",
     "gpudoctor.diagnosis.catalog.cuda",
     "gpudoctor.diagnosis.reader",
+    "gpudoctor.jobs.decision.job",
     "gpudoctor.jobs.inspection",
     "gpudoctor.jobs.kinds.run.rules",
     "gpudoctor.jobs.kinds.run.steps",
@@ -30,7 +31,7 @@ def _write_output(chunk: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def main(folder: JobDirectory) -> int:
+def main(directory: JobDirectory) -> int:
     for module in _WARM_UP:
         importlib.import_module(module)
     if not (line := sys.stdin.readline()):
@@ -39,7 +40,9 @@ def main(folder: JobDirectory) -> int:
     try:
         os.chdir(json.loads(line))
         os.environ["PWD"] = os.getcwd()
-        run_in_this_process(folder.read_spec(), folder, output=_write_output, cancel=cancel, preflighted=True)
+        run_in_this_process(
+            directory.read_spec(), directory, output=_write_output, cancel=cancel, preflighted=True
+        )
     except (GpuDoctorError, OSError) as error:
         print(f"gpudoctor: {error}", file=sys.stderr, flush=True)
         return 1

@@ -24,15 +24,15 @@ _TRIAL_TIMEOUT_S = 30.0
 
 
 class Workspace:
-    """The only folders that a job can write to."""
+    """The only directories that a job can write to."""
 
     def __init__(self, parent: Path) -> None:
         self.path = parent / os.urandom(6).hex()
-        self.inputs, self.job_folder = self.path / "work", self.path / "out"
+        self.inputs, self.job_directory = self.path / "work", self.path / "out"
         self.home, self.tmp = self.path / "home", self.path / "tmp"
         try:
-            for folder in (self.path, self.inputs, self.job_folder, self.home, self.tmp):
-                folder.mkdir()
+            for directory in (self.path, self.inputs, self.job_directory, self.home, self.tmp):
+                directory.mkdir()
         except OSError:
             self.remove()
             raise
@@ -76,14 +76,14 @@ class Sandbox:
                 for name, environment in self._environments.items()
             }
 
-    def inside(self, folder: Path) -> Path:
-        """A workspace's folder as the job names it."""
-        return _INSIDE / folder.name if self._bwrap else folder
+    def inside(self, directory: Path) -> Path:
+        """A workspace's directory as the job names it."""
+        return _INSIDE / directory.name if self._bwrap else directory
 
     def command(
         self, workspace: Workspace, reach: Reach, module: str, *arguments: str
     ) -> tuple[list[str], dict[str, str]]:
-        """The argv and the environment that run `module`. Its current folder is the caller's to set."""
+        """The argv and the environment that run `module`. Its current directory is the caller's to set."""
         variables = self.variables[reach.environment] | {
             "HOME": str(self.inside(workspace.home)),
             WORKSPACE_VARIABLE: str(workspace.path),
@@ -97,8 +97,8 @@ class Sandbox:
             arguments.append("--share-net")
         for device in map(str, device_nodes(reach.device_minors)):
             arguments += ["--dev-bind-try", device, device]
-        for folder in (workspace.inputs, workspace.job_folder, workspace.home):
-            arguments += ["--bind", str(folder), str(self.inside(folder))]
+        for directory in (workspace.inputs, workspace.job_directory, workspace.home):
+            arguments += ["--bind", str(directory), str(self.inside(directory))]
         arguments += ["--bind", str(workspace.tmp), "/tmp"]
         for mount in self._mounts[reach.environment]:
             arguments += mount.arguments()
@@ -111,14 +111,14 @@ class Sandbox:
         workspace.remove()
         if trial.status == 0:
             return None
-        said = trial.trouble or trial.output.strip().rpartition("\n")[2] or f"exit status {trial.status}"
+        said = trial.trouble or trial.output.strip().rpartition("\n")[2] or f"exit code {trial.status}"
         return f"bubblewrap does not work here ({said})"
 
 
-def device_nodes(minors: Collection[int] | None, folder: Path = Path("/dev")) -> list[Path]:
+def device_nodes(minors: Collection[int] | None, directory: Path = Path("/dev")) -> list[Path]:
     """The driver's shared nodes and the job's own cards. A job without a GPU gets none at all."""
     if minors is not None and not minors:
         return []
-    nodes = sorted(node for pattern in _DEVICES for node in folder.glob(pattern))
+    nodes = sorted(node for pattern in _DEVICES for node in directory.glob(pattern))
     cards = {node: re.fullmatch(r"nvidia(\d+)", node.name) for node in nodes}
     return [node for node, card in cards.items() if not card or minors is None or int(card[1]) in minors]

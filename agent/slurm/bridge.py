@@ -15,12 +15,12 @@ from gpudoctor.agent.settings import AgentSettings
 from gpudoctor.agent.slurm import commands
 from gpudoctor.agent.slurm.commands import SlurmError
 from gpudoctor.agent.slurm.handover import Handover
-from gpudoctor.agent.slurm.queue import Queue
+from gpudoctor.agent.slurm.queue import SlurmQueue
 from gpudoctor.agent.slurm.relay import Relay
 from gpudoctor.agent.slurm.settings import SlurmSettings
 from gpudoctor.agent.slurm.submission import hand_over
 from gpudoctor.agent.spool import Spool, read_record
-from gpudoctor.agent.state import StateFolder, remove_tree
+from gpudoctor.agent.state import StateDirectory, remove_tree
 from gpudoctor.checks.report import PURPOSES, CheckResult, Report
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.remote.features import ASSIGNS_GPUS, CHECKS_PER_JOB
@@ -34,14 +34,18 @@ log = structlog.get_logger()
 
 class SlurmBridge(Executor):
     def __init__(
-        self, slurm: SlurmSettings, settings: AgentSettings, state: StateFolder, on_change: Callable[[], None]
+        self,
+        slurm: SlurmSettings,
+        settings: AgentSettings,
+        state: StateDirectory,
+        on_change: Callable[[], None],
     ) -> None:
         commands.require_commands()
         shared_dir = (slurm.shared_dir or state.path / "slurm").resolve()
         self._slurm = dataclasses.replace(slurm, shared_dir=shared_dir)
         self._settings = settings
         self._bundles = state.bundles
-        self._folder = _own_folder(shared_dir, settings)
+        self._directory = _own_directory(shared_dir, settings)
         self._partition_minutes: int | None = None
         try:
             self._read_partitions()
@@ -50,7 +54,7 @@ class SlurmBridge(Executor):
                 raise GpuDoctorError(error.message, "Check SLURM_CONF.", reason="no-slurm") from None
         if settings.allow_unsandboxed:
             log.warning("unsandboxed", meaning="on a node without bubblewrap, jobs can act as this user")
-        self._queue = Queue(slurm.poll_interval, on_change)
+        self._queue = SlurmQueue(slurm.poll_interval, on_change)
         self._relays: dict[str, Relay] = {}
         self._clear_leftovers(state)
 
@@ -114,19 +118,19 @@ class SlurmBridge(Executor):
 
     @contextlib.contextmanager
     def _handover(self, spool: Spool) -> Iterator[Handover]:
-        """The attempt's folder, which is removed afterwards."""
+        """The attempt's directory, which is removed afterwards."""
         handover = Handover(self._handover_path(spool))
         try:
             yield handover
         except OSError as error:
-            message = f"The bridge cannot use {self._folder}: {error.strerror}."
+            message = f"The bridge cannot use {self._directory}: {error.strerror}."
             raise GpuDoctorError(message, "Tell its operator.", reason="host-error") from None
         finally:
             remove_tree(handover.path)
 
     def _handover_path(self, spool: Spool) -> Path:
         job = re.sub(r"[^0-9a-z]", "", spool.record.job_id)[:32]
-        return self._folder / f"{_PREFIX}{job}-{spool.folder.name}"
+        return self._directory / f"{_PREFIX}{job}-{spool.directory.name}"
 
     def _read_partitions(self) -> str:
         """Note the time that all of the chosen partitions allow, and return their names."""
@@ -141,29 +145,29 @@ class SlurmBridge(Executor):
         self._partition_minutes = min(filter(None, (known[name].max_minutes for name in names)), default=None)
         return ",".join(names)
 
-    def _clear_leftovers(self, state: StateFolder) -> None:
+    def _clear_leftovers(self, state: StateDirectory) -> None:
         """What no spool is waiting for: the last bridge died before its ticket, or after its seal."""
-        awaited = {folder.name for folder in state.spools.iterdir() if _is_unsealed(folder)}
-        for path in self._folder.glob(f"{_PREFIX}*"):
+        awaited = {directory.name for directory in state.spools.iterdir() if _is_unsealed(directory)}
+        for path in self._directory.glob(f"{_PREFIX}*"):
             if path.name.rpartition("-")[2] not in awaited or not Handover(path).ticket.exists():
                 self._queue.cancel(path.name)
                 remove_tree(path)
 
 
-def _is_unsealed(folder: Path) -> bool:
+def _is_unsealed(directory: Path) -> bool:
     try:
-        return not read_record(folder).completion
+        return not read_record(directory).completion
     except (GpuDoctorError, OSError):
         return False
 
 
-def _own_folder(shared_dir: Path, settings: AgentSettings) -> Path:
+def _own_directory(shared_dir: Path, settings: AgentSettings) -> Path:
     """Several bridges may be given one `shared_dir`."""
     if re.search(r"[%\\\n]", str(shared_dir)):
         raise UsageError(f"sbatch would read {shared_dir} as a pattern.", "Give another --shared-dir.")
-    folder = shared_dir / hashlib.sha256(f"{settings.name} {settings.state_dir}".encode()).hexdigest()[:12]
+    directory = shared_dir / hashlib.sha256(f"{settings.name} {settings.state_dir}".encode()).hexdigest()[:12]
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot create {folder}: {error.strerror}.", "Check --shared-dir.") from None
-    return folder
+        raise UsageError(f"Cannot create {directory}: {error.strerror}.", "Check --shared-dir.") from None
+    return directory

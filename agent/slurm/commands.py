@@ -99,6 +99,6 @@ def _run(*argv: str) -> str:
     if run.status == 0:
         return run.output
     lines = [re.sub(rf"^{argv[0]}: (error: )?", "", line) for line in run.output.strip().splitlines()[-3:]]
-    said = run.trouble or "; ".join(lines)[-400:].rstrip(".") or f"exit status {run.status}"
+    said = run.trouble or "; ".join(lines)[-400:].rstrip(".") or f"exit code {run.status}"
     was_cut_off = run.status is None or run.status < 0
     raise SlurmError(f"{argv[0]}: {said}.", is_transient=was_cut_off or bool(_TRANSIENT.search(said)))

@@ -1,7 +1,7 @@
-"""One attempt's folder on the shared file system: all that passes between the bridge and a compute node.
+"""One attempt's directory on the shared file system: all that passes between the bridge and a compute node.
 
 Network file systems cache names, sizes and writes. So each file has one writer, which makes it durable
-before it speaks of it; and a reader opens the folder and the file afresh, which makes NFS ask its server.
+before it speaks of it; and a reader opens the directory and the file afresh, which makes NFS ask its server.
 """
 
 import contextlib
@@ -77,7 +77,7 @@ class Progress:
 
 
 class Handover:
-    """The folder's name is also that of the Slurm job."""
+    """The directory's name is also that of the Slurm job."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

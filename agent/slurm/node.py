@@ -19,7 +19,7 @@ from gpudoctor.agent.slurm.handover import Handover, Order, Progress
 from gpudoctor.agent.slurm.node_link import NodeLink
 from gpudoctor.agent.slurm.preflight import granted_gpus
 from gpudoctor.agent.spool import Record, Spool
-from gpudoctor.agent.state import StateFolder, remove_tree
+from gpudoctor.agent.state import StateDirectory, remove_tree
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.logs import configure_logging
 from gpudoctor.records import from_json
@@ -40,7 +40,7 @@ def main(handover: Handover) -> None:
         signal.signal(number, on_signal)
     configure_logging("info")
     try:
-        # Creating a folder is atomic on every file system. Whichever copy of the job does so is the only one.
+        # Creating a directory is atomic on every file system. Only the copy of the job that does so runs.
         handover.taken.mkdir()
     except FileExistsError:
         return
@@ -56,7 +56,7 @@ def main(handover: Handover) -> None:
     finally:
         remove_tree(settings.state_dir)
     progress.has_left, progress.was_signalled = True, bool(signals) or cancelled.is_set()
-    # The bridge removes the folder as soon as it has read this, perhaps before it is synced.
+    # The bridge removes the directory as soon as it has read this, perhaps before it is synced.
     with contextlib.suppress(FileNotFoundError):
         handover.write(handover.progress, progress)
     # The bridge follows its interrupt with a plain scancel. Leaving first would count as COMPLETED.
@@ -73,7 +73,7 @@ def _settings(order: Order, handover: Handover, node: str) -> AgentSettings:
 
 
 def _carry_out(order: Order, settings: AgentSettings, link: NodeLink, cancelled: threading.Event) -> None:
-    attempt, state = order.attempt, StateFolder(settings.state_dir)
+    attempt, state = order.attempt, StateDirectory(settings.state_dir)
     spool = Spool.create(state.spools, Record(attempt.id, "", attempt.job_id, attempt.spec.kind))
     shipper = Shipper(spool, link, cancelled, SHIPPING_PATIENCE_S)
     held = HeldAttempt(spool, link, order.terms, cancelled, shipper.start)

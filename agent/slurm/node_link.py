@@ -1,4 +1,4 @@
-"""On a compute node, the handover folder stands where the coordinator would. No call leaves the node."""
+"""On a compute node, the handover directory stands where the coordinator would. No call leaves the node."""
 
 import contextlib
 import os

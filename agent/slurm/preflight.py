@@ -71,5 +71,5 @@ def _require_as_declared(order: Order, gpu: Gpu, node: str) -> None:
         )
 
 
-def _not_ready(message: str, remedy: str | None) -> GpuDoctorError:
-    return GpuDoctorError(message, remedy, reason="not-ready")
+def _not_ready(message: str, fix: str | None) -> GpuDoctorError:
+    return GpuDoctorError(message, fix, reason="not-ready")

@@ -27,7 +27,7 @@ class Listing:
     jobs: list[SlurmJob] = field(default_factory=list)
 
 
-class Queue:
+class SlurmQueue:
     """An idle bridge asks Slurm nothing."""
 
     def __init__(self, interval_s: float, on_change: Callable[[], None]) -> None:
@@ -107,3 +107,7 @@ class Queue:
                 continue
             with self._mutex:
                 self._to_cancel.discard(name)
+
+
+# Released names.
+Queue = SlurmQueue

@@ -1,6 +1,6 @@
 """Follows one attempt through Slurm, and copies what its node writes into the spool.
 
-All that it knows is in the handover folder, the spool and Slurm, so it can be taken up again at any point.
+All that it knows is in the handover directory, the spool and Slurm, so it can be taken up again at any point.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from gpudoctor.agent.attempt import HeldAttempt, NotNowError
 from gpudoctor.agent.slurm import commands, exit_states
 from gpudoctor.agent.slurm.commands import SlurmError
 from gpudoctor.agent.slurm.handover import Handover, Progress, Ticket
-from gpudoctor.agent.slurm.queue import Queue
+from gpudoctor.agent.slurm.queue import SlurmQueue
 from gpudoctor.agent.slurm.settings import SlurmSettings
 from gpudoctor.agent.slurm.states import SlurmJob
 from gpudoctor.files import write_atomically
@@ -41,7 +41,9 @@ log = structlog.get_logger()
 class Relay:
     """Its times are on the monotonic clock."""
 
-    def __init__(self, held: HeldAttempt, handover: Handover, queue: Queue, settings: SlurmSettings) -> None:
+    def __init__(
+        self, held: HeldAttempt, handover: Handover, queue: SlurmQueue, settings: SlurmSettings
+    ) -> None:
         self._held = held
         self._spool = held.spool
         self._handover = handover
@@ -151,7 +153,7 @@ class Relay:
                     return
 
     def _is_over(self, read_at: float) -> bool:
-        """Deadlines are held against when the folder was read, so a stall here cannot miss a last word."""
+        """Deadlines are held against when the directory was read, so a stall here cannot miss a last word."""
         progress, lag_s = self._progress, self._settings.shared_dir_lag
         if not (progress and progress.has_left):
             return read_at > self._gone_from_slurm_at + lag_s

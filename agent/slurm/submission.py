@@ -1,4 +1,4 @@
-"""Prepares an attempt for Slurm: its order and its inputs in the handover folder, and sbatch's options."""
+"""Prepares an attempt for Slurm: its order and its inputs in the handover directory, and sbatch's options."""
 
 import dataclasses
 import math
@@ -54,7 +54,7 @@ def hand_over(
 
 
 def _for_the_node(settings: AgentSettings, slurm: SlurmSettings, attempt: Attempt) -> AgentSettings:
-    """The host's policy, without the way to the coordinator, and with the bridge's folders hidden."""
+    """The host's policy, without the way to the coordinator, and with the bridge's directories hidden."""
     private = filter(None, (settings.state_dir, slurm.shared_dir, settings.token_file))
     chosen = {
         name: one for name, one in settings.environments.items() if name == attempt.placement.environment

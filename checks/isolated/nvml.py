@@ -23,9 +23,9 @@ IDENTITY = (
 )
 
 
-def main(pynvml_folder: str, *readings: str) -> None:
+def main(pynvml_directory: str, *readings: str) -> None:
     name_process()
-    sys.path.append(pynvml_folder)
+    sys.path.append(pynvml_directory)
     import pynvml
 
     try:

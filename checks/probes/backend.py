@@ -79,12 +79,12 @@ def _defect(path: str, head: bytes) -> str | None:
 
 
 def cache(host: Host) -> Cache:
-    folder = f"{host.cargo_home}/cuda-oxide"
-    path, crate = f"{folder}/{FILE_NAME}", f"{folder}/src/{BACKEND_CRATE}"
+    directory = f"{host.cargo_home}/cuda-oxide"
+    path, crate = f"{directory}/{FILE_NAME}", f"{directory}/src/{BACKEND_CRATE}"
     if not os.path.isfile(path):
         return Cache(path)
     built, compiler = os.path.getmtime(path), host.fact(rust.rustc)
-    fingerprint = read_text(f"{folder}/toolchain-fingerprint.txt").strip()
+    fingerprint = read_text(f"{directory}/toolchain-fingerprint.txt").strip()
     installed = cargo_oxide(host)
     inputs = {
         "cargo-oxide": [installed.path] if installed else [],
@@ -98,8 +98,8 @@ def cache(host: Host) -> Cache:
         built,
         other_rustc=fingerprint.splitlines()[0] if rustc_differs else None,
         newer=[name for name, files in inputs.items() if any(_changed_after(file, built) for file in files)],
-        source_pin=read_pin(f"{folder}/src/rust-toolchain.toml").channel,
-        commit=_head_commit(f"{folder}/src/.git"),
+        source_pin=read_pin(f"{directory}/src/rust-toolchain.toml").channel,
+        commit=_head_commit(f"{directory}/src/.git"),
         locked_commit=locked[1] if locked else None,
     )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gpudoctor.checks import nvml_errors
 from gpudoctor.checks.gpus import visible_gpus
 from gpudoctor.checks.host import Host
-from gpudoctor.checks.locate import WSL_FOLDER, is_stub, loader_candidates, newest_first, on_path
+from gpudoctor.checks.locate import WSL_DIRECTORY, is_stub, loader_candidates, newest_first, on_path
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Trouble, excerpt, trouble_of
 from gpudoctor.checks.probes.stuck import stuck_probe
@@ -27,7 +27,7 @@ class Kernel(NamedTuple):
     """From the file name of the NVML or libcuda that the loader would take."""
     pci_cards: Sequence[str] = ()
     nouveau: bool = False
-    stub_folders: Sequence[str] = ()
+    stub_directories: Sequence[str] = ()
 
 
 class Card(NamedTuple):
@@ -101,7 +101,9 @@ def kernel(host: Host) -> Kernel:
             and read_text(f"{device}/class", 16).startswith("0x03")
         ),
         nouveau=os.path.isdir(host.path("/sys/module/nouveau")),
-        stub_folders=[folder for folder in host.folders_in("LD_LIBRARY_PATH") if is_stub(f"{folder}/any")],
+        stub_directories=[
+            directory for directory in host.directories_in("LD_LIBRARY_PATH") if is_stub(f"{directory}/any")
+        ],
     )
 
 
@@ -127,7 +129,7 @@ def nvml(host: Host) -> Nvml:
 
 
 def smi(host: Host) -> Smi:
-    found = on_path(host, "nvidia-smi", [host.path(WSL_FOLDER), host.path("/usr/local/nvidia/bin")])
+    found = on_path(host, "nvidia-smi", [host.path(WSL_DIRECTORY), host.path("/usr/local/nvidia/bin")])
     if not found:
         return Smi()
     # Once NVML has listed a GPU, nvidia-smi could only add a warning, which a preflight has no use for.

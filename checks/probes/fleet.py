@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gpudoctor.checks.expectations import Expectations, load_expectations
+from gpudoctor.checks.expectations import FleetExpectations, load_expectations
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.probes import driver, nvcc, tools
 from gpudoctor.checks.probes.stuck import is_killed, process_status
@@ -40,7 +40,7 @@ class Bus(NamedTuple):
     """Whether a container or scheduler may be showing us only some of them."""
 
 
-def expectations(host: Host) -> Expectations:
+def expectations(host: Host) -> FleetExpectations:
     return load_expectations(host.config)
 
 

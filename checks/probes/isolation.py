@@ -26,7 +26,7 @@ class Answers(NamedTuple):
 
 
 def ask(host: Host, module: str, *args: str) -> Answers:
-    """For a module that ends with `finish()`. Exit status 0 proves nothing, since a library can call exit."""
+    """For a module that ends with `finish()`. Exit code 0 proves nothing, since a library can call exit."""
     answers = answers_of(host.run(*isolated_command(module, *args)))
     if answers.records[-1:] == [{"finished": True}]:
         return answers._replace(records=answers.records[:-1])

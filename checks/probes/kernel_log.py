@@ -22,7 +22,7 @@ _OFF_THE_BUS = (
 )
 
 
-class Event(NamedTuple):
+class XidEvent(NamedTuple):
     age_s: float
     address: str
     code: int
@@ -31,7 +31,7 @@ class Event(NamedTuple):
 
 class KernelLog(NamedTuple):
     source: str | None = None
-    events: Sequence[Event] = ()
+    events: Sequence[XidEvent] = ()
     gap: str | None = None
     """Why events in the window may be missing from `events`."""
 
@@ -112,13 +112,17 @@ def _from_journal(host: Host, window_s: float) -> KernelLog | None:
     return KernelLog("the journal", _events((now_s - stamp, line) for stamp, line in records), gap)
 
 
-def _events(records: Iterable[tuple[float, str]]) -> list[Event]:
+def _events(records: Iterable[tuple[float, str]]) -> list[XidEvent]:
     from gpudoctor.checks.xids import LOG_LINE
 
     events = []
     for age_s, line in records:
         if found := re.match(LOG_LINE, line):
-            events.append(Event(age_s, found["address"], int(found["code"]), found["detail"]))
+            events.append(XidEvent(age_s, found["address"], int(found["code"]), found["detail"]))
         elif found := re.match(_OFF_THE_BUS, line):
-            events.append(Event(age_s, found["address"].rstrip(":."), OFF_THE_BUS_XID))
+            events.append(XidEvent(age_s, found["address"].rstrip(":."), OFF_THE_BUS_XID))
     return events
+
+
+# Released names.
+Event = XidEvent

@@ -33,7 +33,7 @@ class Llc(NamedTuple):
 
 class Clang(NamedTuple):
     program: Program
-    resource_folder: str | None = None
+    resource_directory: str | None = None
     has_stddef: bool = False
     libclang: str | None = None
     preprocessing: Trouble | None = None
@@ -45,7 +45,7 @@ def llc(host: Host) -> Llc:
     program = start(host, "llc", [*_in_sysroot(host, "llc"), *_on_path(host, "llc", SUFFIXES)], VERSION)
     if program.found or not (unused := first_program(_elsewhere(host, "llc"))):
         return Llc(program)
-    # Debian's folder name tells the version, and starting any LLVM tool is slow.
+    # Debian's directory name tells the version, and starting any LLVM tool is slow.
     if major := re.search(r"/lib/llvm-(\d+)/bin/llc$", os.path.realpath(unused.path)):
         return Llc(program, unused=Program("llc", unused, major[1]))
     return Llc(program, unused=start(host, "llc", [unused], VERSION))
@@ -61,11 +61,11 @@ def llvm_link(host: Host) -> Program | None:
 
 def clang(host: Host) -> Clang:
     candidates = _elsewhere(host, "clang")
-    if (found := first_program(candidates)) and (beside := _resource_folder_beside(found.path)):
+    if (found := first_program(candidates)) and (beside := _resource_directory_beside(found.path)):
         program = Program("clang", found, beside)
     else:
         program = start(host, "clang", candidates, r"(?m)^(/.+)$", "-print-resource-dir")
-    if not (program.found and (folder := program.version)):
+    if not (program.found and (directory := program.version)):
         return Clang(program)
     preprocessing = None
     # Preprocessing costs more than any other probe, so it waits for a reason to doubt the C headers.
@@ -74,10 +74,10 @@ def clang(host: Host) -> Clang:
         extra = host.env.get("BINDGEN_EXTRA_CLANG_ARGS", "").split()
         preprocessing = trouble_of(host.run(program.found.path, *extra, "-M", "-x", "c", header.path))
     return Clang(
-        program._replace(version=os.path.basename(folder)),
-        folder,
-        has_content(f"{folder}/include/stddef.h"),
-        _libclang(host, folder),
+        program._replace(version=os.path.basename(directory)),
+        directory,
+        has_content(f"{directory}/include/stddef.h"),
+        _libclang(host, directory),
         preprocessing,
     )
 
@@ -89,9 +89,11 @@ def _companion(host: Host, name: str, variable: str) -> Program | None:
         return None
     if host.env.get(variable):
         return start(host, name, _named(host, variable), VERSION)
-    folder, file = os.path.split(compiler.found.path)
+    directory, file = os.path.split(compiler.found.path)
     beside = [
-        Found(f"{folder}/{form}", "beside llc") for form in (file.replace("llc", name), name) if form != file
+        Found(f"{directory}/{form}", "beside llc")
+        for form in (file.replace("llc", name), name)
+        if form != file
     ]
     places = [*beside, *_in_sysroot(host, name), *_on_path(host, name, [*SUFFIXES, ""])]
     tried = []
@@ -118,27 +120,32 @@ def _on_path(host: Host, name: str, suffixes: Sequence[str]) -> list[Found]:
 
 
 def _elsewhere(host: Host, name: str) -> list[Found]:
-    folders = [found.path for found in variable_roots(host, ["CONDA_PREFIX"])]
-    folders += newest_first(host.path("/usr/lib"), "llvm-")
+    directories = [found.path for found in variable_roots(host, ["CONDA_PREFIX"])]
+    directories += newest_first(host.path("/usr/lib"), "llvm-")
     versioned = [f"-{major}" for major in range(26, 13, -1)]
-    unlisted = (Found(f"{top}/bin/{name}", "not on PATH") for top in folders)
+    unlisted = (Found(f"{top}/bin/{name}", "not on PATH") for top in directories)
     return [*_on_path(host, name, ["", *versioned]), *unlisted]
 
 
-def _resource_folder_beside(clang: str) -> str | None:
-    """The one folder that the usual layout offers, which spares a slow start of clang."""
+def _resource_directory_beside(clang: str) -> str | None:
+    """The one directory that the usual layout offers, which spares a slow start of clang."""
     real = os.path.realpath(clang)
     versions = newest_first(f"{os.path.dirname(os.path.dirname(real))}/lib/clang")
-    folders = {os.path.realpath(folder) for folder in versions if has_content(f"{folder}/include/stddef.h")}
-    return folders.pop() if len(folders) == 1 and read_bytes(real, 4) == b"\x7fELF" else None
+    directories = {
+        os.path.realpath(directory) for directory in versions if has_content(f"{directory}/include/stddef.h")
+    }
+    return directories.pop() if len(directories) == 1 and read_bytes(real, 4) == b"\x7fELF" else None
 
 
-def _libclang(host: Host, resource_folder: str) -> str | None:
+def _libclang(host: Host, resource_directory: str) -> str | None:
     if (named := host.variable_path("LIBCLANG_PATH")) and has_content(named):
         return named
-    folders = [*host.folders_in("LIBCLANG_PATH"), os.path.dirname(os.path.dirname(resource_folder))]
-    folders += host.folders_in("LD_LIBRARY_PATH")
-    folders += [host.path(folder) for folder in ("/usr/lib64", "/usr/lib", f"/usr/lib/{TRIPLET}")]
-    files = (file for folder in folders for file in newest_first(folder, "libclang"))
+    directories = [
+        *host.directories_in("LIBCLANG_PATH"),
+        os.path.dirname(os.path.dirname(resource_directory)),
+    ]
+    directories += host.directories_in("LD_LIBRARY_PATH")
+    directories += [host.path(directory) for directory in ("/usr/lib64", "/usr/lib", f"/usr/lib/{TRIPLET}")]
+    files = (file for directory in directories for file in newest_first(directory, "libclang"))
     shared = (file for file in files if ".so" in os.path.basename(file) and "-cpp." not in file)
     return next(filter(has_content, shared), None)

@@ -36,17 +36,17 @@ def root(host: Host) -> Found | None:
     found = first_program(program_candidates(host, "nvcc"))
     if not found:
         return None
-    folder = os.path.dirname(os.path.realpath(found.path))
-    if not os.path.isfile(f"{folder}/nvcc.profile"):
-        wrapped = _wrapped_folder(host, found.path)
-        if not (wrapped or os.path.isfile(f"{folder}/../include/cuda.h")):
+    directory = os.path.dirname(os.path.realpath(found.path))
+    if not os.path.isfile(f"{directory}/nvcc.profile"):
+        wrapped = _wrapped_directory(host, found.path)
+        if not (wrapped or os.path.isfile(f"{directory}/../include/cuda.h")):
             return None
-        folder = wrapped or folder
+        directory = wrapped or directory
     # Debian keeps the compiler apart, and everything else directly under /usr.
-    return Found(os.path.dirname(folder).removesuffix("/lib/nvidia-cuda-toolkit"), "nvcc's toolkit")
+    return Found(os.path.dirname(directory).removesuffix("/lib/nvidia-cuda-toolkit"), "nvcc's toolkit")
 
 
-def _wrapped_folder(host: Host, script: str) -> str | None:
+def _wrapped_directory(host: Host, script: str) -> str | None:
     """Where the nvcc behind a wrapper is: plain to read in a one-line script, else as nvcc itself says."""
     plain = re.fullmatch(r'#!.*\nexec (/[\w./-]+)/nvcc "\$@"\n?', read_text(script, 4096))
     if plain and os.path.isfile(f"{plain[1]}/nvcc.profile"):
@@ -80,7 +80,7 @@ def host_compiler(host: Host) -> HostCompiler:
     candidates, top = _compiler_candidates(host, flags), host.fact(root)
     # Preprocessing as C++ also proves that the C++ front end is installed.
     compiler = start(host, "g++", candidates, r"__GNUC__ (\d+)", "-x", "c++", "-dM", "-E", "/dev/null")
-    if compiler.trouble and compiler.trouble.text.startswith("printed no version"):
+    if compiler.trouble and compiler.trouble.printed_no_version:
         compiler = start(host, "g++", candidates, r"\s(\d+)\.\d+\.\d+")
     clang = re.search(r"(?:__clang_major__|clang version) (\d+)", compiler.output)
     family = "clang" if clang else "gcc"

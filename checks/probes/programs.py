@@ -19,6 +19,7 @@ class Trouble(NamedTuple):
 
     text: str
     hung: bool = False
+    printed_no_version: bool = False
 
 
 class Program(NamedTuple):
@@ -40,7 +41,7 @@ def trouble_of(run: ChildRun) -> Trouble | None:
     if run.status < 0:
         return Trouble(f"crashed ({signal.strsignal(-run.status)})")
     said = excerpt(run.output)
-    return Trouble(f"exited with status {run.status}" + (f": {said}" if said else ""))
+    return Trouble(f"exited with code {run.status}" + (f": {said}" if said else ""))
 
 
 def excerpt(output: str) -> str:
@@ -60,7 +61,9 @@ def start(host: Host, name: str, candidates: Sequence[Found], pattern: str, *arg
     match = re.search(pattern, run.output)
     trouble = trouble_of(run)
     if not (trouble or match):
-        trouble = Trouble(f"printed no version: {excerpt(run.output) or 'nothing at all'}")
+        trouble = Trouble(
+            f"printed no version: {excerpt(run.output) or 'nothing at all'}", printed_no_version=True
+        )
     version = match[1] if match and not trouble else None
     return Program(name, found, version, trouble, run.output[: 1 << 16])
 

@@ -32,20 +32,20 @@ class Toolchain(NamedTuple):
     override: str | None = None
 
 
-class Target(NamedTuple):
+class RustTarget(NamedTuple):
     arch: str | None
     rule: str
 
 
-def target(host: Host) -> Target | None:
+def target(host: Host) -> RustTarget | None:
     """What a cuda-oxide project is set to build for. None outside of one."""
     if not (host.project and host.project.uses_oxide):
         return None
     named, configured = host.env.get("CUDA_OXIDE_TARGET"), host.project.default_arch
     # The variable wins over default-arch, unless it came from the config's own [env].
     if named and not (configured and named == host.project.env.get("CUDA_OXIDE_TARGET")):
-        return Target(named, "CUDA_OXIDE_TARGET")
-    return Target(configured, "default-arch")
+        return RustTarget(named, "CUDA_OXIDE_TARGET")
+    return RustTarget(configured, "default-arch")
 
 
 def project(host: Host) -> Project | None:
@@ -112,3 +112,7 @@ def toolchain(host: Host) -> Toolchain:
 
 def _candidates(host: Host) -> list[Found]:
     return [*path_candidates(host, "rustc"), Found(f"{host.cargo_home}/bin/rustc", "not on PATH")]
+
+
+# Released names.
+Target = RustTarget

@@ -13,18 +13,18 @@ from gpudoctor.checks.project import find_pin
 from gpudoctor.checks.safe_read import has_content, read_bytes
 from gpudoctor.checks.versions import numbers
 
-_INCLUDE_FOLDERS = ("include", "targets/{target}/include", "cuda_runtime/include", "curand/include")
-_LIBRARY_FOLDERS = ("lib64", "lib", "targets/{target}/lib", f"lib/{TRIPLET}")
-# Each part's folders below a root in NVIDIA's, conda's, pip's and Debian's layouts, and its file names.
+_INCLUDE_DIRECTORIES = ("include", "targets/{target}/include", "cuda_runtime/include", "curand/include")
+_LIBRARY_DIRECTORIES = ("lib64", "lib", "targets/{target}/lib", f"lib/{TRIPLET}")
+# Each part's directories below a root in NVIDIA's, conda's, pip's and Debian's layouts, and its file names.
 _PARTS = {
-    "cuda.h": (_INCLUDE_FOLDERS, ["cuda.h"]),
+    "cuda.h": (_INCLUDE_DIRECTORIES, ["cuda.h"]),
     "nvcc": (["bin"], ["nvcc"]),
     "libNVVM": (
-        ["nvvm/lib64", "cuda_nvcc/nvvm/lib64", *_LIBRARY_FOLDERS],
+        ["nvvm/lib64", "cuda_nvcc/nvvm/lib64", *_LIBRARY_DIRECTORIES],
         ["libnvvm.so", "libnvvm.so.4", "libnvvm.so.3"],
     ),
     "nvJitLink": (
-        [*_LIBRARY_FOLDERS, "nvjitlink/lib"],
+        [*_LIBRARY_DIRECTORIES, "nvjitlink/lib"],
         ["libnvJitLink.so", "libnvJitLink.so.13", "libnvJitLink.so.12"],
     ),
     "libdevice": (
@@ -36,8 +36,8 @@ _PARTS = {
         ],
         ["libdevice.10.bc"],
     ),
-    "curand.h": (_INCLUDE_FOLDERS, ["curand.h"]),
-    "nvJitLink.h": ([*_INCLUDE_FOLDERS, "nvjitlink/include"], ["nvJitLink.h"]),
+    "curand.h": (_INCLUDE_DIRECTORIES, ["curand.h"]),
+    "nvJitLink.h": ([*_INCLUDE_DIRECTORIES, "nvjitlink/include"], ["nvJitLink.h"]),
 }
 
 
@@ -93,16 +93,16 @@ def _oxide_root(host: Host, current: bool | None) -> Found:
     if named := variable_roots(host, ["CUDA_TOOLKIT_PATH", "CUDA_HOME"]):
         return named[0]
     rules = compat.OXIDE["current"]
-    for folder in rules["header_roots"] if current is not False else ():
-        root = Found(host.path(folder), "default")
+    for directory in rules["header_roots"] if current is not False else ():
+        root = Found(host.path(directory), "default")
         if numbers(_header_in(host, root).version) >= numbers(rules["min_cuda"]):
             return root
     return Found(host.path("/usr/local/cuda"), "default")
 
 
 def _header_paths(host: Host, root: Found) -> list[str]:
-    folders = ["include", *(f"targets/{target}/include" for target in target_names(host))]
-    return [os.path.join(root.path, folder, "cuda.h") for folder in folders]
+    directories = ["include", *(f"targets/{target}/include" for target in target_names(host))]
+    return [os.path.join(root.path, directory, "cuda.h") for directory in directories]
 
 
 def _header_in(host: Host, root: Found) -> Header:
@@ -129,8 +129,8 @@ def _version_in(header: bytes) -> str | None:
 
 def _part_in(host: Host, root: str, part: str) -> str | None:
     patterns, names = _PARTS[part]
-    folders = (
+    directories = (
         f"{root}/{pattern.format(target=target)}" for pattern in patterns for target in target_names(host)
     )
-    paths = (f"{folder}/{name}" for folder in folders if os.path.isdir(folder) for name in names)
+    paths = (f"{directory}/{name}" for directory in directories if os.path.isdir(directory) for name in names)
     return next(filter(has_content, paths), None)

@@ -47,8 +47,10 @@ def sanitizer(host: Host) -> Program:
     program = start_cuda_program(host, "compute-sanitizer", r"Version (\d{4}(?:\.\d+){1,2})")
     if not (program.found and program.version):
         return program
-    folder = os.path.dirname(os.path.realpath(program.found.path))
-    if any(os.path.isfile(f"{folder}/{near}/{INJECTION_LIBRARY}") for near in (".", "../compute-sanitizer")):
+    directory = os.path.dirname(os.path.realpath(program.found.path))
+    if any(
+        os.path.isfile(f"{directory}/{near}/{INJECTION_LIBRARY}") for near in (".", "../compute-sanitizer")
+    ):
         return program
     # The launcher prints its version without its libraries. Only a launch shows whether it finds them.
     output = host.run(program.found.path, sys.executable, "-IS", "-c", "").output

@@ -69,7 +69,7 @@ def debugged(host: Host) -> Trial:
 
 
 def profiled(host: Host) -> Trial:
-    # A trial's folder and home are empty, so there is no config.ncu-cfg to turn off.
+    # A trial's directory and home are empty, so there is no config.ncu-cfg to turn off.
     options = ["--clock-control", "none", "--metrics", COUNTER, "--print-units", "base"]
     return _under(host, host.fact(tools.ncu), *options, *_kernel_command("once"))
 
@@ -91,7 +91,7 @@ def _under(host: Host, tool: Program, *args: str) -> Trial:
 def _run(host: Host, *argv: str) -> Trial:
     import tempfile
 
-    with tempfile.TemporaryDirectory(prefix="gpudoctor-", ignore_cleanup_errors=True) as folder:
-        records, output, trouble = answers_of(host.run_trial(*argv, folder=folder))
-        has_kernel = b"gpudoctor_sine" in read_bytes(f"{folder}/made", 1 << 24)
+    with tempfile.TemporaryDirectory(prefix="gpudoctor-", ignore_cleanup_errors=True) as directory:
+        records, output, trouble = answers_of(host.run_trial(*argv, folder=directory))
+        has_kernel = b"gpudoctor_sine" in read_bytes(f"{directory}/made", 1 << 24)
     return Trial(None, trouble, output, records, has_kernel)

@@ -105,7 +105,7 @@ def _judge(trial: Trial, proved: bool, subject: str, did: str, do: str) -> Outco
     if proved:
         return Outcome("pass", f"{subject} {did}.")
     causes = (fix for sign, fix in _KNOWN_CAUSES.items() if sign in trial.output)
-    fix = next(causes, "Mend what the other checks report; --verbose shows this step's output.")
+    fix = next(causes, "Fix what the other checks report; --verbose shows this step's output.")
     if trial.trouble:
         outcome = broken(f"{subject} did not {do}, and", trial.trouble, fix)
     else:

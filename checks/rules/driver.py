@@ -27,7 +27,7 @@ _INIT_ERRORS = {
     803: ("driver/library version mismatch", REBOOT),
     804: (
         "this GPU does not support the forward-compatible libcuda",
-        "Take the toolkit's compat folder off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d.",
+        "Take the toolkit's compat directory off LD_LIBRARY_PATH and out of /etc/ld.so.conf.d.",
     ),
     999: ("an unknown error, often from the nvidia-uvm module", "sudo nvidia-modprobe -u -c=0  # or reboot"),
 }
@@ -180,9 +180,9 @@ def _judge_libcuda(library: Libcuda, kernel: Kernel, machine: System) -> Outcome
         cause, fix = _INIT_ERRORS.get(library.code, unlisted)
         return Outcome("fail", f"cuInit in {name} fails with error {library.code}: {cause}.", fix)
     summary = f"{name} supports CUDA {library.cuda} and sees {plural(library.devices, 'device')}"
-    if kernel.stub_folders:
-        fix = f"Take {kernel.stub_folders[0]} off LD_LIBRARY_PATH."
-        return Outcome("warn", f"{summary}, but a folder of link-time stubs is on LD_LIBRARY_PATH.", fix)
+    if kernel.stub_directories:
+        fix = f"Take {kernel.stub_directories[0]} off LD_LIBRARY_PATH."
+        return Outcome("warn", f"{summary}, but a directory of link-time stubs is on LD_LIBRARY_PATH.", fix)
     return Outcome("pass", f"{summary}.")
 
 
@@ -213,5 +213,5 @@ def _stub_loaded(path: str) -> Outcome:
     return Outcome(
         "fail",
         f"{path} is a link-time stub, and was loaded in place of the driver's library.",
-        "Take its folder off LD_LIBRARY_PATH, and remove any link to it.",
+        "Take its directory off LD_LIBRARY_PATH, and remove any link to it.",
     )

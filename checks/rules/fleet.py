@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Inventory
@@ -11,7 +11,7 @@ from gpudoctor.text import plural
 
 
 @check("fleet.gpus", driver.inventory, fleet.expectations, purposes=["fleet"], gpu=True)
-def gpus(inventory: Inventory, expected: Expectations) -> Outcome:
+def gpus(inventory: Inventory, expected: FleetExpectations) -> Outcome:
     """The number and the model of the cards are as declared."""
     count, model = expected.gpu_count, expected.gpu_model
     if count is None and model is None:
@@ -35,7 +35,7 @@ def _is_model(name: str, model: str) -> bool:
 
 
 @check("fleet.versions", fleet.declared_versions, fleet.expectations, purposes=["fleet"])
-def versions(found: Mapping[str, str | None], expected: Expectations) -> Outcome:
+def versions(found: Mapping[str, str | None], expected: FleetExpectations) -> Outcome:
     """The driver and the tools are in their declared version ranges."""
     if not found:
         return Outcome("skip", "No version range is declared.")

@@ -2,7 +2,7 @@
 
 from gpudoctor.checks import cards, nvml_errors
 from gpudoctor.checks.cards import REBOOT, RESET, SERVICE, CardOutcome, card_check, read
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Card, Inventory, Nvml
@@ -115,7 +115,7 @@ def persistence(card: Card) -> CardOutcome:
     gpu=True,
     nvml_readings=[PROCESSES],
 )
-def processes(nvml: Nvml, dead: set[int] | None, expected: Expectations) -> Outcome:
+def processes(nvml: Nvml, dead: set[int] | None, expected: FleetExpectations) -> Outcome:
     """No dead process holds GPU memory; with expect_idle, no process at all."""
 
     def judge(card: Card) -> CardOutcome:

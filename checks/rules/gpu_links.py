@@ -2,7 +2,7 @@
 
 from gpudoctor.checks import cards, nvml_errors
 from gpudoctor.checks.cards import RESET, CardOutcome, card_check, read
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Card, Nvml
@@ -29,7 +29,7 @@ _FABRIC_MANAGER = (
     # The load comes first: a link that was busy a moment ago has not yet powered down.
     nvml_readings=["GetUtilizationRates", "GetCurrPcieLinkWidth", "GetMaxPcieLinkWidth"],
 )
-def pcie(nvml: Nvml, expected: Expectations) -> Outcome:
+def pcie(nvml: Nvml, expected: FleetExpectations) -> Outcome:
     """Under load, the PCIe link has its full or its declared width."""
     declared = expected.pcie_width
 
@@ -55,7 +55,7 @@ def pcie(nvml: Nvml, expected: Expectations) -> Outcome:
 
 
 @check("gpu.nvlink", driver.nvml, fleet.expectations, purposes=["fleet"], gpu=True, nvml_readings=["NvLinks"])
-def nvlink(nvml: Nvml, expected: Expectations) -> Outcome:
+def nvlink(nvml: Nvml, expected: FleetExpectations) -> Outcome:
     """As many NVLinks are up as declared, or else as on the host's other cards of that model."""
 
     def judge(card: Card) -> CardOutcome:

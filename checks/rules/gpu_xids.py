@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from gpudoctor.checks import cards
 from gpudoctor.checks.cards import CardOutcome
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Nvml
 from gpudoctor.checks.probes.fleet import Bus
-from gpudoctor.checks.probes.kernel_log import Event, KernelLog, kernel_log
+from gpudoctor.checks.probes.kernel_log import KernelLog, XidEvent, kernel_log
 from gpudoctor.checks.registry import check
 
 RECOVERY_CHANGED = 154
@@ -17,12 +17,12 @@ _GET_ACCESS = "Run as root, or as a member of the group systemd-journal; give a 
 
 
 @check("gpu.xid", kernel_log, driver.nvml, fleet.bus, fleet.expectations, purposes=["fleet"], gpu=True)
-def xid(log: KernelLog | None, nvml: Nvml, bus: Bus, expected: Expectations) -> Outcome:
+def xid(log: KernelLog | None, nvml: Nvml, bus: Bus, expected: FleetExpectations) -> Outcome:
     """The kernel log has no recent Xid of a hardware fault. Those that faulty programs cause do not count."""
     if log is None:
         return cards.NO_GPU
     by_slot = {cards.slot_of(card): card for card in nvml.cards}
-    events: dict[tuple[int, ...], list[Event]] = {}
+    events: dict[tuple[int, ...], list[XidEvent]] = {}
     for event in log.events:
         if event.code not in expected.ignore_xids:
             events.setdefault(cards.slot(event.address), []).append(event)
@@ -48,7 +48,7 @@ def xid(log: KernelLog | None, nvml: Nvml, bus: Bus, expected: Expectations) -> 
     return outcome.noting(source=log.source, gap=log.gap, xids=counts)
 
 
-def _faults(events: Sequence[Event], *, named: bool) -> list[CardOutcome]:
+def _faults(events: Sequence[XidEvent], *, named: bool) -> list[CardOutcome]:
     """The latest of each fault of one card. A change of recovery action replaces those before it."""
     from gpudoctor.checks.xids import describe_xid
 

@@ -1,6 +1,6 @@
 """The host's disks and memory."""
 
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import fleet
 from gpudoctor.checks.probes.fleet import Disk, Resources
@@ -12,12 +12,12 @@ NOT_A_GPU_HOST = Outcome("skip", "On a host without a GPU, this is checked only 
 
 
 @check("host.disk", fleet.resources, fleet.expectations, purposes=["fleet"])
-def disk(resources: Resources | None, expected: Expectations) -> Outcome:
-    """The root and temporary folders, or the declared ones, have room."""
+def disk(resources: Resources | None, expected: FleetExpectations) -> Outcome:
+    """The root and temporary directories, or the declared ones, have room."""
     if resources is None:
         return NOT_A_GPU_HOST
     if not resources.disks:
-        return Outcome("skip", "Not checked: neither the root nor the temporary folder reports a size.")
+        return Outcome("skip", "Not checked: neither the root nor the temporary directory reports a size.")
     evidence = {"disks": [one._asdict() for one in resources.disks]}
     if troubles := [text for one in resources.disks if (text := _shortage(one, expected.min_free_disk_gib))]:
         fix = "Free space there, or mount what is missing; then restart the programs that failed."
@@ -38,7 +38,7 @@ def _shortage(disk: Disk, declared_gib: float | None) -> str | None:
 
 
 @check("host.memory", fleet.resources, fleet.expectations, purposes=["fleet"])
-def memory(resources: Resources | None, expected: Expectations) -> Outcome:
+def memory(resources: Resources | None, expected: FleetExpectations) -> Outcome:
     """The host has the memory declared, and some of it is available."""
     if resources is None:
         return NOT_A_GPU_HOST

@@ -99,15 +99,15 @@ def _judge_clang(found: Clang, machine: System) -> Outcome:
     if not found.has_stddef:
         if machine.manager == "apt" and (major := numbers(program.version)[:1]):
             fix = fixes.install_named(machine, f"libclang-common-{major[0]}-dev")
-        return Outcome("fail", f"clang's folder {found.resource_folder} has no include/stddef.h.", fix)
+        return Outcome("fail", f"clang's directory {found.resource_directory} has no include/stddef.h.", fix)
     if found.preprocessing:
         headers = fixes.install(machine, "the C library's headers")
-        fix = f"{headers}\nOr name their folder: export BINDGEN_EXTRA_CLANG_ARGS=-I/path/to/include"
+        fix = f"{headers}\nOr name their directory: export BINDGEN_EXTRA_CLANG_ARGS=-I/path/to/include"
         return broken("Preprocessing cuda.h with clang", found.preprocessing, fix)
     named = f"clang {program.version} at {program.found}, with its resource headers"
     if not found.libclang:
         return Outcome(
-            "warn", f"{named}, but libclang was not found.", f"{fix}\nOr set LIBCLANG_PATH to its folder."
+            "warn", f"{named}, but libclang was not found.", f"{fix}\nOr set LIBCLANG_PATH to its directory."
         )
     if program.found.rule != "PATH" or os.path.basename(program.found.path) != "clang":
         summary = f"{named}. Builds work, but 'cargo oxide doctor' wants a plain clang on PATH."

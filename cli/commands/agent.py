@@ -43,7 +43,11 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
         "--gres", metavar="NAME[:TYPE]", help="what to ask for, for each GPU, such as gpu:a100 (default: gpu)"
     )
     add("--time-limit", type=int, metavar="MINUTES", help="the most time to ask Slurm for")
-    add("--shared-dir", metavar="DIR", help="a folder that compute nodes see (default: in the state folder)")
+    add(
+        "--shared-dir",
+        metavar="DIR",
+        help="a directory that compute nodes see (default: in the state directory)",
+    )
     add_connection_options(parser)
     set_examples(
         parser,

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
         "--output", metavar="FILE", help="also write the report to FILE: as JSON, or in --format"
     )
     parser.add_argument(
-        "--redact", action="store_true", help="hide user and host names, their folders and UUIDs"
+        "--redact", action="store_true", help="hide user and host names, their directories and UUIDs"
     )
     add_verbose_option(parser)
     parser.add_argument(
@@ -109,7 +109,7 @@ def _examine(args: argparse.Namespace) -> Data:
 
 
 def _render(data: Data, form: str) -> tuple[str, int]:
-    """The report as a file, and the exit status. The file of a text report is JSON."""
+    """The report as a file, and the exit code. The file of a text report is JSON."""
     status = 0 if data["ok"] else 1
     if form in ("text", "json"):
         return _as_json(data), status

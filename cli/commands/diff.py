@@ -21,12 +21,12 @@ from gpudoctor.records import RecordError, from_data
 from gpudoctor.text import printable
 
 JSON_LIMIT_BYTES = 64 << 20
-_REMEDY = "Give two reports from 'gpudoctor --output FILE', or two profiles."
+_FIX = "Give two reports from 'gpudoctor --output FILE', or two profiles."
 
 
 def configure(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
-        "a", metavar="A", help="a doctor report, or a profile: job folder, JSON or ncu's output"
+        "a", metavar="A", help="a doctor report, or a profile: job directory, JSON or ncu's output"
     )
     parser.add_argument("b", metavar="B", help="the one to compare it with")
     parser.add_argument(
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         (print_json if args.json else _show_profiles)(diff)
         return diff.exit_code
     if not (isinstance(a, Report) and isinstance(b, Report)):
-        raise UsageError("A doctor report cannot be compared with a profile.", _REMEDY)
+        raise UsageError("A doctor report cannot be compared with a profile.", _FIX)
     if args.fail_above is not None:
         raise UsageError("--fail-above is for profiles, and these are doctor reports.", "Leave it out.")
     differences = compare_reports(a, b)
@@ -70,7 +70,7 @@ def _read(path: Path) -> Report | Result:
     except (ValueError, RecursionError):
         found = _from_transcript(path)
     if isinstance(found, Result) and found.kind != profile.KIND.name:
-        raise RecordError(f"{path} is neither a doctor report nor a profile.", _REMEDY)
+        raise RecordError(f"{path} is neither a doctor report nor a profile.", _FIX)
     return found
 
 
@@ -79,15 +79,15 @@ def _from_document(document: object, path: Path) -> Report | Result:
         return from_data(Report, document, str(path))
     if isinstance(document, dict) and "launches" in document:
         return from_data(Result, document, str(path))
-    raise RecordError(f"{path} is neither a doctor report nor a profile.", _REMEDY)
+    raise RecordError(f"{path} is neither a doctor report nor a profile.", _FIX)
 
 
 def _from_transcript(path: Path) -> Result:
     try:
         return read_file(path)
     except GpuDoctorError as error:
-        remedy = _REMEDY if error.reason == "bad-transcript" else error.remedy
-        raise GpuDoctorError(f"{path}: {error.message}", remedy, reason=error.reason) from None
+        fix = _FIX if error.reason == "bad-transcript" else error.remedy
+        raise GpuDoctorError(f"{path}: {error.message}", fix, reason=error.reason) from None
 
 
 def _show_differences(differences: list[Difference], a: str, b: str) -> None:

@@ -5,7 +5,6 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from gpudoctor import api
 from gpudoctor.cli.options.reports import add_result_options, check_report_paths, report_paths
 from gpudoctor.cli.output import print_json, set_examples
 from gpudoctor.cli.render.result import show_fields
@@ -13,6 +12,7 @@ from gpudoctor.cli.render.result_output import emit_result, write_reports
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.suggestions import Origin, as_advice
+from gpudoctor.jobs.transcripts import explain_file
 
 if TYPE_CHECKING:
     from gpudoctor.diagnosis.lookup import ErrorCode
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
         action="append",
         default=[],
         metavar="DIR",
-        help="look for source files here first, before the working folder and the transcript's; repeatable",
+        help="look for sources here first, before the working directory and the transcript's; repeatable",
     )
     add_result_options(parser)
     set_examples(
@@ -64,12 +64,12 @@ def run(args: argparse.Namespace) -> int:
     for root in args.source_root:
         if not os.path.isdir(root):
             raise UsageError(
-                f"--source-root {root} is not a folder.", "Name the folder that holds the sources."
+                f"--source-root {root} is not a directory.", "Name the directory that holds the sources."
             )
     try:
         if subject != "-" and not os.path.lexists(subject):
             raise GpuDoctorError(f"{subject}: No such file or directory.", _WHAT_IT_TAKES)
-        result = api.explain(source, ignore_benign=args.ignore_benign, source_roots=args.source_root)
+        result = explain_file(source, ignore_benign=args.ignore_benign, source_roots=args.source_root)
     except GpuDoctorError as error:
         # CI must not find an earlier run's report, or none, where this one's belongs.
         write_reports(Result(kind="run", verdict="error", reason=error.reason, message=str(error)), args)

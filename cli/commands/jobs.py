@@ -193,19 +193,19 @@ def _cancel(client: "Client", args: argparse.Namespace) -> int:
 
 def _configure_fetch(parser: argparse.ArgumentParser) -> None:
     _add_id(parser, "fetch 3f9c", "fetch 3f9c --output results")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="the folder (default: job-ID)")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="the directory (default: job-ID)")
     add_json_option(parser)
 
 
 def _fetch(client: "Client", args: argparse.Namespace) -> int:
     job = client.job(args.id)
-    folder = args.output or Path(f"job-{Path(job.id).name}")
-    files = [str(path) for path in client.fetch(job.id, folder)]
+    directory = args.output or Path(f"job-{Path(job.id).name}")
+    files = [str(path) for path in client.fetch(job.id, directory)]
     if job.result is None:
         tell(f"The job is still {job.state}, so this is only what there is so far.")
     if args.json:
         print_json(
-            {"schema_version": 1, "id": job.id, "state": job.state, "folder": str(folder), "files": files}
+            {"schema_version": 1, "id": job.id, "state": job.state, "folder": str(directory), "files": files}
         )
     else:
         print(printable("\n".join(files)))

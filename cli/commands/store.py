@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser, command: str) -> None:
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
-    backup = actions.add_parser("backup", help="copy everything into a new folder, even while it serves")
+    backup = actions.add_parser("backup", help="copy everything into a new directory, even while it serves")
     restore = actions.add_parser("restore", help="fill an empty store from a backup")
     move = actions.add_parser("move", help="copy a stopped coordinator's data into an empty database")
     audit = actions.add_parser("audit", help="show who did what, newest first")
     for action in (backup, restore):
-        action.add_argument("folder", type=Path, metavar="FOLDER", help="the backup's folder")
+        action.add_argument("directory", type=Path, metavar="DIR", help="the backup's directory")
     move.add_argument("--to-database-url", required=True, metavar="URL", help="the new database")
     move.add_argument("--to-blob-url", metavar="URL", help="the new blob store; by default blobs stay")
     for action in (backup, restore, move):
@@ -61,10 +61,10 @@ def _copy(args: argparse.Namespace) -> "Copied":
     from gpudoctor.coordinator.store import backups
 
     if args.action == "restore":
-        return backups.restore(args.folder, settings, operator(), **options)
+        return backups.restore(args.directory, settings, operator(), **options)
     with open_store(args) as store:
         if args.action == "backup":
-            return backups.back_up(store, args.folder, operator(), **options)
+            return backups.back_up(store, args.directory, operator(), **options)
         return backups.move(store, args.to_database_url, args.to_blob_url, operator(), **options)
 
 
@@ -72,7 +72,7 @@ def _describe(args: argparse.Namespace, copied: "Copied") -> str:
     counts = {"job": copied.jobs, "host": copied.hosts, "token": copied.tokens, "blob": copied.blobs}
     what = ", ".join(plural(count, noun) for noun, count in counts.items())
     if args.action == "backup":
-        return f"Backed up {what} into {args.folder}."
+        return f"Backed up {what} into {args.directory}."
     if args.action == "move":
         flags = "--database-url and --blob-url" if args.to_blob_url else "--database-url and the same blobs"
         return f"Copied {what}.\nStart the coordinator with the new {flags}, and never on the old database."

@@ -24,8 +24,13 @@ def add_remote_options(parser: argparse.ArgumentParser) -> None:
     add("--remote", action="store_true", help="run the job on a GPU host, through the coordinator")
     add("--detach", action="store_true", help="submit the job, print its id and return; implies --remote")
     add("--dry-run", action="store_true", help="list the files that would be uploaded, and stop")
-    add("--include", action="append", metavar="PATH", help="also upload this file, folder or glob")
-    add("--secret", action="append", metavar="NAME", help="pass this variable of yours, masked in the output")
+    add("--include", action="append", metavar="PATH", help="also upload this file, directory or glob")
+    add(
+        "--secret",
+        action="append",
+        metavar="NAME",
+        help="pass this environment variable, masked in the output",
+    )
     add("--host", metavar="NAME", help="only on this host")
     add("--label", action="append", metavar="NAME=VALUE", help="only on a host with this label")
     add("--gpu-name", metavar="TEXT", help="only on a GPU whose name holds this, such as h100")

@@ -21,13 +21,13 @@ def add_store_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data-dir",
         metavar="DIR",
-        help="the coordinator's folder (default: ~/.local/state/gpudoctor/coordinator)",
+        help="the coordinator's directory (default: ~/.local/state/gpudoctor/coordinator)",
     )
     parser.add_argument(
-        "--database-url", metavar="URL", help="postgresql://... in place of SQLite in that folder"
+        "--database-url", metavar="URL", help="postgresql://... in place of SQLite in that directory"
     )
     parser.add_argument(
-        "--blob-url", metavar="URL", help="s3://BUCKET/PREFIX or a folder, in place of DIR/blobs"
+        "--blob-url", metavar="URL", help="s3://BUCKET/PREFIX or a directory, in place of DIR/blobs"
     )
     add_config_option(parser)
 

@@ -13,13 +13,13 @@ NAGIOS_EXITS = {"OK": 0, "WARNING": 1, "CRITICAL": 2, "UNKNOWN": 3}
 NPD_EXITS = {"OK": 0, "WARNING": 0, "CRITICAL": 1, "UNKNOWN": 2}
 NPD_LIMIT_BYTES = 80
 NO_METRICS_EXIT = 2
-"""Status 1 is an unhealthy host, which a timer's unit counts as success."""
+"""Exit code 1 is an unhealthy host, which a timer's unit counts as success."""
 _STATES = {"fail": "CRITICAL", "unknown": "UNKNOWN", "warn": "WARNING"}
 _STATUSES = ("pass", "warn", "fail", "skip", "unknown")
 
 
 def for_monitor(report: Report, form: str) -> tuple[str, int]:
-    """The text, and the exit status as that monitor reads it."""
+    """The text, and the exit code as that monitor reads it."""
     if form == "nagios":
         return _as_nagios(report), NAGIOS_EXITS[_state(report)]
     if form == "npd":
@@ -28,7 +28,7 @@ def for_monitor(report: Report, form: str) -> tuple[str, int]:
 
 
 def error_for_monitor(error: GpuDoctorError, form: str) -> tuple[str, int]:
-    """The same for a doctor that could not run. Our own exit statuses would mean a verdict to a monitor."""
+    """The same for a doctor that could not run. Our own exit codes would mean a verdict to a monitor."""
     if form == "nagios":
         return f"GPUDOCTOR UNKNOWN - {_line(str(error))}\n", NAGIOS_EXITS["UNKNOWN"]
     if form == "npd":

@@ -5,8 +5,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.cli.options.reports import report_paths
-from gpudoctor.cli.output import print_json
 from gpudoctor.errors import UsageError
+from gpudoctor.files import readable_json
 from gpudoctor.jobs.result import EXIT_CODES, Result
 from gpudoctor.text import printable
 
@@ -27,12 +27,11 @@ def emit_result(
     transcript: str | None = None,
     extra: dict[str, Any] | None = None,
 ) -> int:
-    """Show `result`, write the files asked for, and return the exit status. `extra` adds JSON fields."""
+    """Show `result`, write the files asked for, and return the exit code. `extra` adds JSON fields."""
     written = write_reports(result, args, transcript)
     if args.json:
-        from gpudoctor.records import to_data
-
-        print_json({**to_data(result), **(extra or {})})
+        sys.stdout.flush()
+        sys.stdout.buffer.write(readable_json({**vars(result), **(extra or {})}))
     else:
         from gpudoctor.cli.render.result import show_result
 

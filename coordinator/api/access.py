@@ -30,10 +30,10 @@ async def identify(request: Request, secret: str) -> Caller:
 
 def require_role(caller: Caller, roles: tuple[str, ...]) -> Caller:
     if caller.role not in roles:
-        remedy = f"Use one from 'gpudoctor token create --role {roles[0]}'."
+        fix = f"Use one from 'gpudoctor token create --role {roles[0]}'."
         if roles == ("host",):
-            remedy = "Only an enrolled agent makes this call."
-        raise Forbidden(f"A token with the role '{caller.role}' may not do this.", remedy)
+            fix = "Only an enrolled agent makes this call."
+        raise Forbidden(f"A token with the role '{caller.role}' may not do this.", fix)
     return caller
 
 

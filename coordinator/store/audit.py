@@ -2,7 +2,7 @@
 
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.session import LARGEST_INTEGER, Session
-from gpudoctor.coordinator.validation import tidy_note
+from gpudoctor.coordinator.validation import one_line_note
 from gpudoctor.remote.protocol import AuditEntry, AuditPage
 
 
@@ -12,8 +12,8 @@ def record(session: Session, actor: str, action: str, subject: str, detail: str 
            VALUES (NOW(), :actor, :action, :subject, :detail)""",
         actor=actor,
         action=action,
-        subject=tidy_note(subject) or "",
-        detail=tidy_note(detail),
+        subject=one_line_note(subject) or "",
+        detail=one_line_note(detail),
     )
 
 

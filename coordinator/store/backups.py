@@ -1,6 +1,6 @@
 """Backing up, restoring and moving a store.
 
-A backup is a folder with a SQLite database, its blobs, and a manifest that is written last.
+A backup is a directory with a SQLite database, its blobs, and a manifest that is written last.
 """
 
 import dataclasses
@@ -23,46 +23,48 @@ from gpudoctor.records import from_json, to_json
 
 
 @dataclass
-class Manifest:
+class BackupManifest:
     database_sha256: str
     made_at: float
     made_by_version: str
     schema_version: int = 1
 
 
-def back_up(store: Store, folder: Path, actor: str, *, skip_damaged: bool = False) -> Copied:
-    """Safe while coordinators run. A failure leaves the folder empty."""
-    if folder.exists() and any(folder.iterdir()):
-        raise GpuDoctorError(f"{folder} is not empty.", "Name a new folder.", reason="store-not-empty")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / "blobs").mkdir(mode=0o700)  # Of two backups into one folder, the second fails here.
+def back_up(store: Store, directory: Path, actor: str, *, skip_damaged: bool = False) -> Copied:
+    """Safe while coordinators run. A failure leaves the directory empty."""
+    if directory.exists() and any(directory.iterdir()):
+        raise GpuDoctorError(f"{directory} is not empty.", "Name a new directory.", reason="store-not-empty")
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (directory / "blobs").mkdir(mode=0o700)  # Of two backups into one directory, the second fails here.
     made_at = time.time()
     try:
-        with Store(CoordinatorSettings(folder)) as target:
+        with Store(CoordinatorSettings(directory)) as target:
             copied = copy_store(store, target, actor, None, skip_damaged=skip_damaged)
             target.database.close()  # Only a lone connection can bring the write-ahead log into the file.
             with target.database.read() as session:
                 session.one("PRAGMA journal_mode = DELETE")
-        manifest = Manifest(_sha256(folder / SQLITE_FILE), made_at, __version__)
-        write_atomically(folder / BACKUP_MANIFEST, to_json(manifest, indent=True), durable=True)
+        manifest = BackupManifest(_sha256(directory / SQLITE_FILE), made_at, __version__)
+        write_atomically(directory / BACKUP_MANIFEST, to_json(manifest, indent=True), durable=True)
     except BaseException:
-        shutil.rmtree(folder / "blobs", ignore_errors=True)
-        for path in folder.glob(f"{SQLITE_FILE}*"):
+        shutil.rmtree(directory / "blobs", ignore_errors=True)
+        for path in directory.glob(f"{SQLITE_FILE}*"):
             path.unlink()
         raise
     with store.database.write() as session:
-        audit.record(session, actor, "store.backup", str(folder.absolute()))
+        audit.record(session, actor, "store.backup", str(directory.absolute()))
     return copied
 
 
-def restore(folder: Path, settings: CoordinatorSettings, actor: str, *, skip_damaged: bool = False) -> Copied:
+def restore(
+    directory: Path, settings: CoordinatorSettings, actor: str, *, skip_damaged: bool = False
+) -> Copied:
     """Only reads the backup: its database is opened, and migrated if it is older, as a temporary copy."""
-    _verify(folder)
+    _verify(directory)
     with Store(settings) as target:
         target.blobs.check()
         with tempfile.TemporaryDirectory(dir=target.blobs.staging) as copy:
-            shutil.copyfile(folder / SQLITE_FILE, Path(copy, SQLITE_FILE))
-            place = CoordinatorSettings(Path(copy), blob_url=str(folder.absolute() / "blobs"))
+            shutil.copyfile(directory / SQLITE_FILE, Path(copy, SQLITE_FILE))
+            place = CoordinatorSettings(Path(copy), blob_url=str(directory.absolute() / "blobs"))
             with Store(place) as source:
                 return copy_store(source, target, actor, "store.restore", skip_damaged=skip_damaged)
 
@@ -85,18 +87,18 @@ def move(
     return copied
 
 
-def _verify(folder: Path) -> None:
-    path = folder / BACKUP_MANIFEST
+def _verify(directory: Path) -> None:
+    path = directory / BACKUP_MANIFEST
     if not path.is_file():
         raise GpuDoctorError(
-            f"{folder} is not a whole backup: it has no {BACKUP_MANIFEST}.",
-            "Name a folder that 'gpudoctor store backup' has finished.",
+            f"{directory} is not a whole backup: it has no {BACKUP_MANIFEST}.",
+            "Name a directory that 'gpudoctor store backup' has finished.",
             reason="bad-backup",
         )
-    manifest = from_json(Manifest, path.read_bytes(), str(path))
-    if _sha256(folder / SQLITE_FILE) != manifest.database_sha256:
+    manifest = from_json(BackupManifest, path.read_bytes(), str(path))
+    if _sha256(directory / SQLITE_FILE) != manifest.database_sha256:
         raise GpuDoctorError(
-            f"{folder / SQLITE_FILE} has changed since the backup was made.",
+            f"{directory / SQLITE_FILE} has changed since the backup was made.",
             "Restore another backup, or a fresh copy of this one.",
             reason="bad-backup",
         )
@@ -108,3 +110,7 @@ def _sha256(path: Path) -> str:
         while piece := file.read(PIECE_BYTES):
             digest.update(piece)
     return digest.hexdigest()
+
+
+# Released names.
+Manifest = BackupManifest

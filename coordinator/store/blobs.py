@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from gpudoctor.coordinator.refusals import DiskFull, NotFound, Unavailable
 from gpudoctor.coordinator.settings import DAY_S, CoordinatorSettings
 from gpudoctor.errors import MissingExtraError, UsageError
-from gpudoctor.files import sync_folder
+from gpudoctor.files import sync_directory
 
 PIECE_BYTES = 1 << 20
 RESERVE_BYTES = 256 << 20
@@ -37,7 +37,7 @@ class Blobs(Protocol):
     place: str
     """Equal for two stores that hold the same blobs."""
     staging: Path
-    """The local folder in which a blob is gathered before `put`."""
+    """The local directory in which a blob is gathered before `put`."""
 
     def check(self) -> None:
         """Raise unless the store can be used."""
@@ -71,7 +71,8 @@ def disk_errors() -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise DiskFull from error
         raise Unavailable(
-            f"The coordinator cannot use its blob folder: {error.strerror}.", "Check the folder and its disk."
+            f"The coordinator cannot use its blob directory: {error.strerror}.",
+            "Check the directory and its disk.",
         ) from error
 
 
@@ -109,10 +110,10 @@ class Incoming:
         self._blobs.put(key, Path(self._path))
 
 
-def require_room(folder: Path, size: int = 0) -> None:
+def require_room(directory: Path, size: int = 0) -> None:
     """Refuse new work while the disk is nearly full, so that running jobs can still be recorded."""
     with disk_errors():
-        usage = shutil.disk_usage(folder)
+        usage = shutil.disk_usage(directory)
     if usage.total and usage.free - size < min(RESERVE_BYTES, usage.total * RESERVE_SHARE):
         raise DiskFull
 
@@ -125,7 +126,7 @@ def clear_staging(blobs: Blobs) -> None:
                 path.unlink()
 
 
-class FolderBlobs:
+class DirectoryBlobs:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.place = os.path.realpath(root)
@@ -140,12 +141,12 @@ class FolderBlobs:
         with disk_errors():
             if not target.parent.is_dir():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                sync_folder(target.parent.parent)
-                sync_folder(self.root)
+                sync_directory(target.parent.parent)
+                sync_directory(self.root)
             with path.open("rb", buffering=0) as file:
                 os.fsync(file.fileno())
             os.replace(path, target)
-            sync_folder(target.parent)
+            sync_directory(target.parent)
 
     def read(self, key: str, offset: int, size: int) -> bytes:
         with disk_errors(), contextlib.suppress(FileNotFoundError), (self.root / key).open("rb") as file:
@@ -162,13 +163,13 @@ class FolderBlobs:
 def open_blobs(settings: CoordinatorSettings) -> Blobs:
     """Touches nothing until `check` is called."""
     if not settings.blob_url:
-        return FolderBlobs(settings.data_dir / "blobs")
+        return DirectoryBlobs(settings.data_dir / "blobs")
     if "://" not in settings.blob_url:
-        return FolderBlobs(Path(settings.blob_url).expanduser())
+        return DirectoryBlobs(Path(settings.blob_url).expanduser())
     with contextlib.suppress(ValueError):
         url = urlsplit(settings.blob_url)
         if url.scheme == "file" and url.netloc in ("", "localhost") and url.path:
-            return FolderBlobs(Path(unquote(url.path)))
+            return DirectoryBlobs(Path(unquote(url.path)))
         if url.scheme == "s3" and url.netloc and "@" not in url.netloc:
             try:
                 from gpudoctor.coordinator.store.s3 import S3Blobs
@@ -177,5 +178,9 @@ def open_blobs(settings: CoordinatorSettings) -> Blobs:
             return S3Blobs(url)
     raise UsageError(
         "The blob URL is not one that gpudoctor can use.",
-        "Give a folder, or s3://BUCKET/PREFIX with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+        "Give a directory, or s3://BUCKET/PREFIX with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
     )
+
+
+# Released names.
+FolderBlobs = DirectoryBlobs

@@ -79,7 +79,7 @@ def _require_empty(target: Store, session: Session) -> None:
     if any(session.one(f"SELECT 1 FROM {table} LIMIT 1") for table in ("tokens", "hosts", "jobs")):
         raise GpuDoctorError(
             f"The database {target.database.name} already holds data, and was left as it is.",
-            "Name a new folder or an empty database.",
+            "Name a new directory or an empty database.",
             reason="store-not-empty",
         )
 

@@ -10,12 +10,12 @@ from typing import Any
 from gpudoctor.checks.report import Report
 from gpudoctor.coordinator.drift import find_drift, report_changes
 from gpudoctor.coordinator.health import failing_checks, status_of
-from gpudoctor.coordinator.refusals import Conflict, NotFound, NotSignedIn, Refusal
+from gpudoctor.coordinator.refusals import NotFound, NotSignedIn, Refusal, StateConflict
 from gpudoctor.coordinator.store import Store, audit
 from gpudoctor.coordinator.store.documents import Reading, document, parsed
 from gpudoctor.coordinator.store.session import LARGEST_INTEGER, Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
-from gpudoctor.coordinator.validation import HOST_NAME, tidy_note
+from gpudoctor.coordinator.validation import HOST_NAME, one_line_note
 from gpudoctor.remote.protocol import Enrolment, Host, HostHistory, HostList, HostStatus, Offer, ReportChange
 
 MIN_CREDENTIAL_CHARS = 32
@@ -52,7 +52,7 @@ def enrol(store: Store, caller: Caller, enrolment: Enrolment) -> None:
             _confirm_enrolled(session, name, credential)
             return
         if session.one("SELECT count(*) FROM hosts")[0] > (limit := store.settings.max_hosts):
-            raise Conflict(
+            raise StateConflict(
                 f"The fleet has its {limit:,} hosts.", "Remove some, or raise max_hosts.", reason="fleet-full"
             )
         audit.record(session, str(caller), "host.enrol", name)
@@ -62,15 +62,15 @@ def enrol(store: Store, caller: Caller, enrolment: Enrolment) -> None:
 def _confirm_enrolled(session: Session, name: str, credential: str) -> None:
     known = session.one("SELECT name FROM hosts WHERE digest = :digest", digest=credential)
     if known is None:
-        raise Conflict(
+        raise StateConflict(
             f"Another host is enrolled as '{name}'.",
             f"Give this one another name, or have an admin run: gpudoctor hosts remove {name}",
             reason="name-taken",
         )
     if known.name != name:
-        raise Conflict(
+        raise StateConflict(
             f"This credential belongs to the host '{known.name}'.",
-            "Keep that name, or give this agent a state folder of its own.",
+            "Keep that name, or give this agent a state directory of its own.",
             reason="credential-taken",
         )
 
@@ -172,7 +172,7 @@ def set_drained(store: Store, caller: Caller, name: str, drained: bool, note: st
             "UPDATE hosts SET drained = :drained, note = :note WHERE id = :id",
             id=_find(store, session, name).id,
             drained=drained,
-            note=tidy_note(note),
+            note=one_line_note(note),
         )
         audit.record(session, str(caller), "host.drain" if drained else "host.resume", name, note)
         session.announce("host", name)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import get_args
 
-from gpudoctor.coordinator.refusals import Conflict, NotFound
+from gpudoctor.coordinator.refusals import NotFound, StateConflict
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.documents import Reading, parsed
 from gpudoctor.coordinator.store.session import LARGEST_INTEGER, Row, Session
@@ -41,7 +41,9 @@ def find_job(session: Session, reference: str, columns: str) -> Row:
     if not rows:
         raise _no_such_job(reference)
     if len(rows) > 1:
-        raise Conflict(f"Several jobs start with '{prefix}'.", "Give more of the id.", reason="ambiguous-id")
+        raise StateConflict(
+            f"Several jobs start with '{prefix}'.", "Give more of the id.", reason="ambiguous-id"
+        )
     return rows[0]
 
 

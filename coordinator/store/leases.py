@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gpudoctor.coordinator.matching import Candidate
-from gpudoctor.coordinator.refusals import Conflict
+from gpudoctor.coordinator.refusals import StateConflict
 from gpudoctor.coordinator.store import Store, audit, hosts, locks, states
 from gpudoctor.coordinator.store.documents import document, parsed, verbatim
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
-from gpudoctor.coordinator.validation import tidy_note
+from gpudoctor.coordinator.validation import one_line_note
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import Attempt, CheckOrder, ClaimRequest, Heartbeat, Orders, Placement
@@ -37,8 +37,8 @@ class Claim(NamedTuple):
     """Queues that turned out to hold no job to take."""
 
 
-def _lease_gone() -> Conflict:
-    return Conflict(
+def _lease_gone() -> StateConflict:
+    return StateConflict(
         "This attempt no longer holds its job.", "End it, and claim another.", reason="lease-gone"
     )
 
@@ -138,7 +138,7 @@ def start(store: Store, holder: Holder) -> None:
     with store.database.write() as session:
         job = find_attempt(session, holder, "id, cancel_requested", lock=True)
         if job.cancel_requested:
-            raise Conflict("The job was cancelled.", "Do not run it.", reason="cancelled")
+            raise StateConflict("The job was cancelled.", "Do not run it.", reason="cancelled")
         if not states.start(session, job.id, store.settings.lease_s):
             raise _lease_gone()
 
@@ -147,16 +147,18 @@ def release(store: Store, holder: Holder) -> None:
     with store.database.write() as session:
         try:
             job = find_attempt(session, holder, "id, started_at", lock=True)
-        except Conflict:
+        except StateConflict:
             return
         if job.started_at is not None:
-            raise Conflict("The job has started, so it cannot be given back.", "Finish it.", reason="started")
+            raise StateConflict(
+                "The job has started, so it cannot be given back.", "Finish it.", reason="started"
+            )
         states.requeue(session, job.id)
 
 
 def heartbeat(store: Store, host: Caller, beat: Heartbeat) -> Orders:
     """Renew the host's leases, and say what it should do."""
-    lease_s, paused = store.settings.lease_s, tidy_note(beat.paused)
+    lease_s, paused = store.settings.lease_s, one_line_note(beat.paused)
     with store.database.write(durable=False) as session:
         before = _host_row(store, session, host)
         session.run(
@@ -177,7 +179,7 @@ def heartbeat(store: Store, host: Caller, beat: Heartbeat) -> Orders:
                 lease_s=lease_s,
             )
         for job in held:
-            if (waiting := tidy_note(beat.waiting.get(job.attempt_id))) != job.waiting:
+            if (waiting := one_line_note(beat.waiting.get(job.attempt_id))) != job.waiting:
                 session.run("UPDATE jobs SET waiting = :waiting WHERE id = :id", id=job.id, waiting=waiting)
     return _orders(store, beat, before, {job.attempt_id for job in held if not job.cancel_requested})
 

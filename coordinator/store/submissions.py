@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpudoctor.coordinator.matching import Needs
-from gpudoctor.coordinator.refusals import Conflict, Forbidden, TooMany
+from gpudoctor.coordinator.refusals import Forbidden, StateConflict, TooMany
 from gpudoctor.coordinator.store import Store, audit, states
 from gpudoctor.coordinator.store.blobs import require_room
 from gpudoctor.coordinator.store.documents import Reading, document, parsed, verbatim
@@ -52,7 +52,7 @@ def rerun(store: Store, caller: Caller, reference: str, idempotency_key: str, re
             id=job_id,
         )
         if old is None or old.secrets == "":
-            raise Conflict(
+            raise StateConflict(
                 f"Job {job_id} had secrets, which were dropped when it ended."
                 if old
                 else "The job has expired.",
@@ -121,7 +121,7 @@ def _add(
         parsed(dict, getattr(earlier, name)) == parsed(dict, fields[name]) for name in ("spec", "placement")
     )
     if not same:
-        raise Conflict(
+        raise StateConflict(
             f"This idempotency key was used for another job, {earlier.id}.",
             "Use a new key.",
             reason="key-reused",

@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Literal
 
-from gpudoctor.coordinator.refusals import Conflict, NotFound, NotSignedIn
+from gpudoctor.coordinator.refusals import NotFound, NotSignedIn, StateConflict
 from gpudoctor.coordinator.store import Store, audit
 from gpudoctor.errors import UsageError
 from gpudoctor.remote.protocol import Role
@@ -90,7 +90,7 @@ def revoke_token(store: Store, actor: str, which: str) -> Token:
             raise NotFound("No token has that id or name.", "See 'gpudoctor token list'.")
         if len(found) > 1:
             ids = ", ".join(row.id for row in found)
-            raise Conflict(f"{len(found)} tokens are named '{which}'.", f"Give one id: {ids}.")
+            raise StateConflict(f"{len(found)} tokens are named '{which}'.", f"Give one id: {ids}.")
         token = found[0]
         if session.run(
             "UPDATE tokens SET revoked_at = NOW() WHERE id = :id AND revoked_at IS NULL", id=token.id

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from gpudoctor.coordinator.refusals import Conflict, TooLarge, WrongOffset
+from gpudoctor.coordinator.refusals import StateConflict, TooLarge, WrongOffset
 from gpudoctor.coordinator.store import Store, states
 from gpudoctor.coordinator.store.blobs import Incoming, blob_key
 from gpudoctor.coordinator.store.documents import document
@@ -44,7 +44,7 @@ def append(store: Store, holder: Holder, offset: int, content: bytes) -> int:
         if not content:
             return end
         if job.transcript_sha256:
-            raise Conflict(
+            raise StateConflict(
                 "The attempt has finished, so its transcript is fixed.", "Send no more.", reason="sealed"
             )
         if end > cap + MARKER_ROOM_BYTES:
@@ -129,7 +129,7 @@ def _seal(
         if _is_sealed(job, completion):
             return True
         if not is_intact:
-            raise Conflict(
+            raise StateConflict(
                 "The transcript that arrived does not have the SHA-256 given for it.",
                 "Check the spool on the host.",
                 reason="wrong-digest",

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gpudoctor.coordinator.refusals import Conflict, NotFound, Refusal, TooLarge
+from gpudoctor.coordinator.refusals import NotFound, Refusal, StateConflict, TooLarge
 from gpudoctor.coordinator.settings import DAY_S
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.blobs import Incoming, blob_key
@@ -85,9 +85,9 @@ def attempt_bundle(store: Store, holder: Holder) -> Blob:
         job = find_attempt(session, holder, "bundle_blob, ended_at")
         row = session.one("SELECT blob, size FROM bundles WHERE blob = :key", key=job.bundle_blob)
     if job.ended_at is not None:
-        raise Conflict("The job has ended.", "Do not run it.", reason="lease-gone")
+        raise StateConflict("The job has ended.", "Do not run it.", reason="lease-gone")
     if row is None:
-        raise NotFound("The job has no bundle.", "Run it in an empty folder.", reason="no-such-bundle")
+        raise NotFound("The job has no bundle.", "Run it in an empty directory.", reason="no-such-bundle")
     return Blob(*row)
 
 
@@ -137,7 +137,7 @@ def _artifact_slot(
     if old and old.sha256 == incoming.sha256:
         return None
     if job.transcript_sha256:
-        raise Conflict(
+        raise StateConflict(
             "The attempt has finished, so its files are fixed.", "Send them before.", reason="sealed"
         )
     settings = store.settings

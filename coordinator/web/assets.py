@@ -8,11 +8,11 @@ from fastapi import APIRouter, Response
 from gpudoctor.coordinator.refusals import NotFound
 from gpudoctor.jobs.pages.rendering import style_sheet
 
-_FOLDER = Path(__file__).with_name("static")
+_DIRECTORY = Path(__file__).with_name("static")
 _ASSETS = {
-    "style.css": ("text/css", style_sheet().encode() + (_FOLDER / "site.css").read_bytes()),
-    "live.js": ("text/javascript", (_FOLDER / "live.js").read_bytes()),
-    "icon.svg": ("image/svg+xml", (_FOLDER / "icon.svg").read_bytes()),
+    "style.css": ("text/css", style_sheet().encode() + (_DIRECTORY / "site.css").read_bytes()),
+    "live.js": ("text/javascript", (_DIRECTORY / "live.js").read_bytes()),
+    "icon.svg": ("image/svg+xml", (_DIRECTORY / "icon.svg").read_bytes()),
 }
 _HASHES = {name: hashlib.sha256(content).hexdigest()[:12] for name, (_, content) in _ASSETS.items()}
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from fastapi import Query, Response
 
 from gpudoctor.coordinator.api.access import SUBMITTERS, require_role
-from gpudoctor.coordinator.refusals import Conflict, Refusal
+from gpudoctor.coordinator.refusals import Refusal, StateConflict
 from gpudoctor.coordinator.store import Store, jobs, submissions, transcripts, uploads
 from gpudoctor.coordinator.web.responses import page_router, redirect, render
 from gpudoctor.coordinator.web.visits import Form, SignedIn, Visit
@@ -119,5 +119,5 @@ def compare(visit: SignedIn, before: str = "", after: str = "") -> Response:
 
 def _profile(job: Job) -> Result:
     if not (job.result and job.result.launches):
-        raise Conflict(f"Job {job.id} holds no profile.", "Compare two profile jobs that have finished.")
+        raise StateConflict(f"Job {job.id} holds no profile.", "Compare two profile jobs that have finished.")
     return job.result

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from gpudoctor.coordinator.api.access import hub_of
 from gpudoctor.coordinator.api.downloads import attachment, download, download_blob
 from gpudoctor.coordinator.api.jobs import Offset
-from gpudoctor.coordinator.refusals import Conflict
+from gpudoctor.coordinator.refusals import StateConflict
 from gpudoctor.coordinator.store import Store, jobs, uploads
 from gpudoctor.coordinator.store.documents import verbatim
 from gpudoctor.coordinator.store.transcripts import read_transcript
@@ -69,7 +69,7 @@ async def download_transcript(visit: SignedIn, reference: str) -> Response:
 def download_result(visit: SignedIn, reference: str) -> Response:
     job = jobs.get_job(visit.store, reference, verbatim)
     if job.result is None:
-        raise Conflict(f"Job {job.id} has not ended, so it has no result.", "Wait for it.")
+        raise StateConflict(f"Job {job.id} has not ended, so it has no result.", "Wait for it.")
     return attachment(f"{job.id}-result.json", to_json(job.result, indent=True))
 
 

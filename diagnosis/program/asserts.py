@@ -77,21 +77,3 @@ def _path_at_end(text: str) -> str:
     tail = text[-1000:]
     absolute = re.search(r"(?<![\w.\\/-])(?:[A-Za-z]:[\\/]|/)[^:|\]]*$", tail)
     return absolute[0] if absolute else re.split(r"[\s:|\]]|>(?!$)", tail)[-1]
-
-
-def add_asserts(findings: list[Finding], asserts: list[Finding]) -> list[Finding]:
-    """Join the tool's findings with the program's assert messages, which alone hold the condition."""
-    if not asserts:
-        return findings
-    seen = [finding for finding in findings if finding.category == "assert"]
-    for message in asserts:
-        tools = next((each for each in seen if each.line == message.line), seen[0] if seen else None)
-        if tools:
-            message.kernel = tools.kernel or message.kernel
-            message.backtrace = tools.backtrace
-            if tools.host_file:
-                message.host_file, message.host_line = tools.host_file, tools.host_line
-    asserts[0].echoes = [echo for finding in seen for echo in finding.echoes]
-    # A bad read or a race that came first may be why the assert failed.
-    end = findings.index(seen[0]) if seen else sum(bool(each.file or each.threads) for each in findings)
-    return findings[:end] + asserts + [finding for finding in findings[end:] if finding.category != "assert"]

@@ -8,7 +8,7 @@ from gpudoctor.jobs.spec import JobSpec
 
 
 def cargo_project(program: str, workdir: Path) -> Path | None:
-    """The project folder, if `program` is the path of one or of its Cargo.toml."""
+    """The project directory, if `program` is the path of one or of its Cargo.toml."""
     path = workdir / program
     if path.name == "Cargo.toml":
         path = path.parent
@@ -17,11 +17,11 @@ def cargo_project(program: str, workdir: Path) -> Path | None:
 
 def purposes_to_build(spec: JobSpec, workdir: Path) -> list[str]:
     """What only the program's files can tell: whether it is a cuda-oxide project."""
-    if not (spec.command and (folder := cargo_project(spec.command[0], workdir))):
+    if not (spec.command and (directory := cargo_project(spec.command[0], workdir))):
         return []
     from gpudoctor.checks.project import find_project
 
-    project = find_project(folder)
+    project = find_project(directory)
     return ["oxide"] if project and project.uses_oxide else []
 
 
@@ -34,7 +34,7 @@ def build(job: JobContext) -> None:
         from gpudoctor.jobs.build.nvcc import build_cu
 
         job.command[0] = build_cu(job)
-    elif folder := cargo_project(program, job.workdir):
+    elif directory := cargo_project(program, job.workdir):
         from gpudoctor.jobs.build.cargo import build_project
 
-        job.command[0] = build_project(job, folder)
+        job.command[0] = build_project(job, directory)

@@ -25,9 +25,9 @@ _LEVEL_WORDS = {"0", "off", "none", "1", "line", "lines", "line-tables", "line-t
 _OXIDE_SWITCHES = ("--no-fmad", "--unchecked-indexing", "--materialize-cubin", "--lineinfo", "--device-debug")
 
 
-def build_project(job: JobContext, folder: Path) -> str:
-    """Returns the executable. It will run in `folder`, where programs look for their `.ptx` files."""
-    job.project = folder
+def build_project(job: JobContext, directory: Path) -> str:
+    """Returns the executable. It will run in `directory`, where programs look for their `.ptx` files."""
+    job.project = directory
     cargo = shutil.which("cargo", path=job.env.get("PATH"))
     if not cargo:
         raise GpuDoctorError(
@@ -39,14 +39,14 @@ def build_project(job: JobContext, folder: Path) -> str:
     if job.spec.build.bin:
         cargo_args += ["--bin", job.spec.build.bin]
     cargo_args.append("--message-format=json-render-diagnostics")
-    project = find_project(folder)
+    project = find_project(directory)
     if project and project.uses_oxide:
         job.record.facts.append(OxideBuild(str(project.root)))
         job.env = {**project.env, **job.env}
         flags = [*_debug_flags(job), *_target_flags(job, project, oxide_args), *oxide_args]
         argv = [cargo, "oxide", "build", *dict.fromkeys(flags), "--", *cargo_args]
-        if folder != project.root:
-            argv += ["--manifest-path", str(folder / "Cargo.toml")]
+        if directory != project.root:
+            argv += ["--manifest-path", str(directory / "Cargo.toml")]
         _add_library_paths(job)
     else:
         argv = [cargo, "build", *oxide_args, *cargo_args]
@@ -89,8 +89,8 @@ def _add_library_paths(job: JobContext) -> None:
     env = {**job.env, "RUSTUP_AUTO_INSTALL": "0"}
     sysroot = run_child(["rustc", "--print", "sysroot"], timeout_s=QUERY_TIMEOUT_S, env=env, cwd=job.project)
     prefixes = [sysroot.output.strip() if sysroot.status == 0 else "", job.env.get("LIBMATHDX_PATH", "")]
-    folders = [*(f"{prefix}/lib" for prefix in prefixes if prefix), job.env.get("LD_LIBRARY_PATH", "")]
-    job.env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+    directories = [*(f"{prefix}/lib" for prefix in prefixes if prefix), job.env.get("LD_LIBRARY_PATH", "")]
+    job.env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, directories))
 
 
 def _choose_executable(job: JobContext, cargo: str, lines: list[str]) -> str:

@@ -54,15 +54,15 @@ def _require_plain_paths(*paths: str) -> None:
         if special := re.search(r'[$`"]', path):
             raise GpuDoctorError(
                 f"nvcc cannot take the {special[0]} in {path}.",
-                "Rename the file or its folder.",
+                "Rename the file or its directory.",
                 reason="build-failed",
             )
 
 
 def _link_flags(nvcc: str, text: str) -> list[str]:
-    """The libraries that the source uses, and the toolkit's folder, which the loader may not know."""
+    """The libraries that the source uses, and the toolkit's directory, which the loader may not know."""
     flags = [f"-l{library}" for library, use in _LIBRARIES.items() if re.search(use, text)]
-    folder = Path(nvcc).resolve().parent.parent / "lib64"
-    if set(flags) - {"-lcuda"} and folder.is_dir():
-        flags += ["-Xlinker", f"-rpath={folder}"]
+    directory = Path(nvcc).resolve().parent.parent / "lib64"
+    if set(flags) - {"-lcuda"} and directory.is_dir():
+        flags += ["-Xlinker", f"-rpath={directory}"]
     return flags

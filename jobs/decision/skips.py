@@ -38,4 +38,5 @@ def _not_reached(record: JobRecord, assessment: Assessment) -> list[Skip]:
     why = _WHY_NOT_REACHED.get(assessment.verdict, "an earlier step proved nothing")
     if record.was_cancelled:
         why = "the job was cancelled"
-    return [Skip(step, why, "partly-checked") for step in planned if step.name not in known]
+    fix = "Run it again. If this repeats, it is a bug in gpudoctor: report it with the job directory."
+    return [Skip(step, why, "partly-checked", fix) for step in planned if step.name not in known]

@@ -65,7 +65,7 @@ def _location(file: str, line: int | None) -> dict[str, Any]:
 
 
 def _uri(file: str) -> str:
-    """Relative to the working folder where possible, as code scanning matches by the repository's paths."""
+    """Relative to the working directory where possible, as code scanning uses the repository's paths."""
     if Path(file).is_relative_to(os.getcwd()):
         file = os.path.relpath(file)
     path = PureWindowsPath(file) if "\\" in file else PurePosixPath(file)

@@ -12,7 +12,7 @@ _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 
 
 @dataclass
-class Kernel:
+class KernelSummary:
     number: int
     """Its rank by time, which marks it in every chart."""
     name: str
@@ -60,7 +60,7 @@ class Roofline:
     x: LogAxis
     y: LogAxis
     roofs: list[Roof]
-    points: list[tuple[Kernel, float, float]]
+    points: list[tuple[KernelSummary, float, float]]
     """Each kernel with its operations per byte and per second."""
 
     def foot(self, roof: Roof) -> tuple[float, float]:
@@ -69,7 +69,7 @@ class Roofline:
         return self.x.at(intensity), self.y.at(intensity * roof.bytes_per_s)
 
 
-def kernels(launches: list[Launch]) -> list[Kernel]:
+def kernels(launches: list[Launch]) -> list[KernelSummary]:
     """Most time first."""
     by_name = defaultdict(list)
     for launch in sorted(launches, key=lambda each: each.duration_ns):
@@ -77,12 +77,12 @@ def kernels(launches: list[Launch]) -> list[Kernel]:
     totals = {name: sum(each.duration_ns for each in own) for name, own in by_name.items()}
     whole = sum(totals.values()) or 1
     return [
-        Kernel(number, name, len(own), totals[name], 100 * totals[name] / whole, own[len(own) // 2])
+        KernelSummary(number, name, len(own), totals[name], 100 * totals[name] / whole, own[len(own) // 2])
         for number, (name, own) in enumerate(sorted(by_name.items(), key=lambda pair: -totals[pair[0]]), 1)
     ]
 
 
-def roofline(shown: list[Kernel]) -> Roofline | None:
+def roofline(shown: list[KernelSummary]) -> Roofline | None:
     """None unless some kernel has the metrics and did floating-point work."""
     points = []
     roofs: dict[str | None, Roof] = {}
@@ -112,3 +112,7 @@ def scaled(value: float) -> str:
     """66.9e12 as `66.9 T`, ready for a unit."""
     power = min(max(math.floor(math.log10(value) / 3 + 1e-9), 0), len(_PREFIXES) - 1)
     return f"{value / 1000**power:.3g} {_PREFIXES[power]}"
+
+
+# Released names.
+Kernel = KernelSummary

@@ -15,13 +15,13 @@ from gpudoctor.jobs.pages import fault_maps, profile_charts
 from gpudoctor.jobs.pages.highlighting import highlight
 from gpudoctor.text import plural, printable
 
-_FOLDER = Path(__file__).parent
+_DIRECTORY = Path(__file__).parent
 
 
 @functools.cache
 def environment(*more_templates: Path) -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([*more_templates, _FOLDER / "templates"]),
+        loader=jinja2.FileSystemLoader([*more_templates, _DIRECTORY / "templates"]),
         autoescape=True,
         finalize=_shown,
         undefined=jinja2.StrictUndefined,
@@ -53,7 +53,7 @@ def environment(*more_templates: Path) -> jinja2.Environment:
 
 
 def style_sheet() -> str:
-    return "".join((_FOLDER / "static" / name).read_text("utf-8") for name in ("base.css", "job.css"))
+    return "".join((_DIRECTORY / "static" / name).read_text("utf-8") for name in ("base.css", "job.css"))
 
 
 def _shown(value: object) -> object:

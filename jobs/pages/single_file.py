@@ -18,14 +18,14 @@ from gpudoctor.jobs.result import Result
 
 
 def to_html(result: Result, transcript: str | None = None) -> bytes:
-    """`transcript` says where the transcript is. A file or a job folder is quoted."""
+    """`transcript` says where the transcript is. A file or a job directory is quoted."""
     spec, logs, output = None, {}, Path(transcript or "")
     if transcript and os.path.isdir(transcript):
-        folder = JobDirectory(output)
-        output = folder.output
+        directory = JobDirectory(output)
+        output = directory.output
         with contextlib.suppress(OSError, GpuDoctorError):
-            spec = folder.read_spec()
-        logs = {name: _read_excerpt(folder.path / name) for name in tool_logs(result, folder.files())}
+            spec = directory.read_spec()
+        logs = {name: _read_excerpt(directory.path / name) for name in tool_logs(result, directory.files())}
     style = style_sheet()
     page = environment().get_template("single_file.html")
     return page.render(

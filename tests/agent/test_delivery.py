@@ -8,7 +8,7 @@ from gpudoctor.agent.context import Context
 from gpudoctor.agent.settings import AgentSettings
 from gpudoctor.agent.shipping import Shipper
 from gpudoctor.agent.spool import Record, Spool
-from gpudoctor.agent.state import StateFolder
+from gpudoctor.agent.state import StateDirectory
 from gpudoctor.agent.workload import Workload
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
@@ -40,7 +40,7 @@ class Coordinator:
 
 
 def test_a_spool_that_is_delivered_before_its_run_winds_up_is_shipped_once_and_then_removed(tmp_path):
-    coordinator, state = Coordinator(), StateFolder(tmp_path)
+    coordinator, state = Coordinator(), StateDirectory(tmp_path)
 
     def run(attempt, held):
         held.start()
@@ -63,7 +63,7 @@ def test_a_job_that_cannot_be_given_back_does_not_keep_the_agent_from_stopping(t
         if not is_back.is_set():
             raise UnreachableError("No answer.", "", sent=False)
 
-    link, state = SimpleNamespace(release=release), StateFolder(tmp_path)
+    link, state = SimpleNamespace(release=release), StateDirectory(tmp_path)
     workload = Workload(Context(AgentSettings(), state, link, None, Terms(), threading.Event()), lambda: None)
     workload.accept(Attempt("attempt", "token", "job", JobSpec("run", ["true"])), has_room=False)
     wait_until(lambda: not workload.running(), 10, "the attempt not to count as running")

@@ -17,7 +17,7 @@ SHOW_GPUS = "echo $CUDA_VISIBLE_DEVICES"
 @pytest.fixture
 def cards(tmp_path_factory, monkeypatch):
     cards = MixedCards(tmp_path_factory.mktemp("cards"))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(cards.folder))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(cards.directory))
     return cards
 
 

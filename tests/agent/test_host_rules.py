@@ -19,7 +19,7 @@ from gpudoctor.agent.local.doctor import as_jobs_find_it
 from gpudoctor.agent.local.executor import LocalExecutor
 from gpudoctor.agent.settings import AgentSettings, load_agent_settings
 from gpudoctor.agent.spool import Spool
-from gpudoctor.agent.state import StateFolder
+from gpudoctor.agent.state import StateDirectory
 from gpudoctor.agent.workload import Workload
 from gpudoctor.checks.report import CheckResult, Report
 from gpudoctor.errors import GpuDoctorError, UsageError
@@ -33,11 +33,11 @@ FROZEN_STATE = Path(__file__).parent / "state-0.1.0"
 
 
 class Bench:
-    def __init__(self, folder, **settings):
+    def __init__(self, directory, **settings):
         self.link = create_autospec(Link, instance=True)
         self.link.put_transcript.side_effect = lambda record, offset, data: offset + len(data)
-        settings = AgentSettings(state_dir=folder, allow_unsandboxed=True, **settings)
-        self.state = StateFolder(folder)
+        settings = AgentSettings(state_dir=directory, allow_unsandboxed=True, **settings)
+        self.state = StateDirectory(directory)
         self.executor = LocalExecutor(settings, self.state, lambda: None)
         context = Context(settings, self.state, self.link, self.executor, Terms(), threading.Event())
         self.workload = Workload(context, check_host=lambda: None)
@@ -109,15 +109,15 @@ def test_a_spool_from_a_later_release_is_left_untouched(tmp_path):
     assert (bench.settle(), os.listdir(tmp_path / "attempts/new")) == ({}, ["attempt.json"])
 
 
-def test_a_state_folder_serves_one_agent_and_keeps_its_credential_private(tmp_path):
-    StateFolder(tmp_path).identity("gpu1")
+def test_a_state_directory_serves_one_agent_and_keeps_its_credential_private(tmp_path):
+    StateDirectory(tmp_path).identity("gpu1")
     assert (tmp_path / "identity.json").stat().st_mode & 0o077 == 0
     with pytest.raises(GpuDoctorError, match="Another agent"):
-        StateFolder(tmp_path)
+        StateDirectory(tmp_path)
 
 
 def test_the_bundle_cache_keeps_the_newest_that_fit(tmp_path):
-    state = StateFolder(tmp_path)
+    state = StateDirectory(tmp_path)
     for name, days_old in {"new": 0, "older": 1, "oldest": 2}.items():
         (state.bundles / name).write_bytes(bytes(100))
         used = tmp_path.stat().st_mtime - days_old * 86_400
@@ -128,8 +128,8 @@ def test_the_bundle_cache_keeps_the_newest_that_fit(tmp_path):
     assert os.listdir(state.bundles) == ["new"]
 
 
-def test_a_stray_folder_in_the_bundle_cache_does_not_stop_the_agent(tmp_path):
-    state = StateFolder(tmp_path)
+def test_a_stray_directory_in_the_bundle_cache_does_not_stop_the_agent(tmp_path):
+    state = StateDirectory(tmp_path)
     (state.bundles / "lost+found").mkdir()
     os.utime(state.bundles / "lost+found", (0, 0))
     state.trim_bundles(limit_bytes=0, keep_days=1)

@@ -67,18 +67,18 @@ def test_output_past_the_cap_keeps_head_and_tail_and_counts_the_rest(size):
 
 
 def test_collecting_takes_only_plain_files_within_the_limit(tmp_path):
-    folder = tmp_path / "job"
+    directory = tmp_path / "job"
     files = {"tool.log": "key=hunter22", "spec.json": "hunter22", "build/app": "", "artifacts/a/kept": "yes"}
-    write_files(folder, files | {"artifacts/\x1b[2J": ""})
+    write_files(directory, files | {"artifacts/\x1b[2J": ""})
     write_files(tmp_path, {"private/credential": "private"})
-    (folder / "artifacts/link").symlink_to(tmp_path / "private/credential")
-    (folder / "artifacts/folder").symlink_to(tmp_path / "private")
-    os.mkfifo(folder / "pipe")
-    with (folder / "artifacts/sparse").open("wb") as file:
+    (directory / "artifacts/link").symlink_to(tmp_path / "private/credential")
+    (directory / "artifacts/directory").symlink_to(tmp_path / "private")
+    os.mkfifo(directory / "pipe")
+    with (directory / "artifacts/sparse").open("wb") as file:
         file.truncate(1 << 32)
     spool = Spool.create(tmp_path, Record("a", "t", "j", "run"))
 
-    artifacts, notes = collect_artifacts(folder, spool, ["hunter22"], limit_bytes=1000)
+    artifacts, notes = collect_artifacts(directory, spool, ["hunter22"], limit_bytes=1000)
 
     assert [artifact.name for artifact in artifacts] == ["tool.log", "artifacts/a/kept"]
     assert spool.artifact_path(0).read_bytes() == b"key=********"

@@ -53,9 +53,9 @@ def test_files_go_up_keep_their_places_and_come_back(fleet, tmp_path):
 
     assert status == 0, result
     assert fleet.cli("jobs", "fetch", result["id"][:8], "-o", tmp_path / "got").returncode == 0
-    for folder in (tmp_path / "got", tmp_path / result["folder"]):
-        assert (folder / "artifacts/out.txt").read_text() == "in side"
-        assert json.loads((folder / "result.json").read_text())["verdict"] == "clean"
+    for directory in (tmp_path / "got", tmp_path / result["folder"]):
+        assert (directory / "artifacts/out.txt").read_text() == "in side"
+        assert json.loads((directory / "result.json").read_text())["verdict"] == "clean"
 
 
 def test_a_jobs_files_cannot_stand_in_for_the_runners_modules(fleet, tmp_path):
@@ -305,7 +305,7 @@ def test_a_missing_bare_name_is_said_to_be_missing_on_the_host(fleet):
     assert "gpu1" in result["next_step"] and "./no-such-app" in result["next_step"]
 
 
-def test_a_client_that_cannot_keep_the_job_folder_still_gives_the_id(fleet, tmp_path):
+def test_a_client_that_cannot_keep_the_job_directory_still_gives_the_id(fleet, tmp_path):
     (tmp_path / "file").touch()
     status, result = fleet.json(
         "run", *REMOTELY, "--", "true", env={"XDG_STATE_HOME": str(tmp_path / "file")}

@@ -16,22 +16,26 @@ from support.agents import shell, write_files
 
 @pytest.fixture(scope="module")
 def fleet(module_fleet):
-    folder = module_fleet.folder
-    write_files(folder, {"home/.ssh/id_rsa": "key", "home/notes": "mine", "data/set.txt": "rows"})
-    venv.create(folder / "venv", symlinks=True)
-    write_files(next(folder.glob("venv/lib/*/site-packages")), {"only_here.py": "WORD = 'found'"})
-    # The state folder and the settings file lie inside what the operator chose to show.
+    directory = module_fleet.directory
+    write_files(directory, {"home/.ssh/id_rsa": "key", "home/notes": "mine", "data/set.txt": "rows"})
+    venv.create(directory / "venv", symlinks=True)
+    write_files(next(directory.glob("venv/lib/*/site-packages")), {"only_here.py": "WORD = 'found'"})
+    # The state directory and the settings file lie inside what the operator chose to show.
     config = f"""
-        readable_paths = ["{folder}"]
-        hidden_paths = ["{folder}/coordinator", "{folder}/data"]
+        readable_paths = ["{directory}"]
+        hidden_paths = ["{directory}/coordinator", "{directory}/data"]
         max_memory = "300M"
         [agent.environments.torch]
-        venv = "{folder}/venv"
-        env = {{ DATA = "{folder}/data", WANDB_API_KEY = "the-hosts-key" }}
-        mounts = ["{folder}/data/set.txt"]
+        venv = "{directory}/venv"
+        env = {{ DATA = "{directory}/data", WANDB_API_KEY = "the-hosts-key" }}
+        mounts = ["{directory}/data/set.txt"]
         allow_network = true
     """
-    env = {"HOME": str(folder / "home"), "AWS_SECRET_ACCESS_KEY": "agents-own", "CUDA_MODULE_LOADING": "LAZY"}
+    env = {
+        "HOME": str(directory / "home"),
+        "AWS_SECRET_ACCESS_KEY": "agents-own",
+        "CUDA_MODULE_LOADING": "LAZY",
+    }
     env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{require('cuda-gdb').parent}"
     module_fleet.start_agent(sandboxed=True, config=config, env=env)
     return module_fleet
@@ -49,12 +53,12 @@ def readable(fleet, *paths):
 
 
 def test_a_job_cannot_read_the_agents_files(fleet):
-    agent, folder = fleet.agents[0], fleet.folder
+    agent, directory = fleet.agents[0], fleet.directory
     private = [
         agent.state_dir / "identity.json",
         agent.config,
-        folder / "home/.ssh/id_rsa",
-        folder / "data/set.txt",
+        directory / "home/.ssh/id_rsa",
+        directory / "data/set.txt",
     ]
     assert all(path.read_text() for path in private)
     elsewhere = [ROOT / "pyproject.toml", "/etc/shadow"]
@@ -62,15 +66,15 @@ def test_a_job_cannot_read_the_agents_files(fleet):
     assert fleet.client.host("gpu1").offer.sandbox == "bubblewrap"
 
 
-def test_a_job_has_no_capabilities_and_writes_only_to_its_own_folders(fleet):
-    places = f". $HOME /tmp /usr /etc / {fleet.folder} {ROOT}/gpudoctor"
+def test_a_job_has_no_capabilities_and_writes_only_to_its_own_directories(fleet):
+    places = f". $HOME /tmp /usr /etc / {fleet.directory} {ROOT}/gpudoctor"
     script = f"grep CapEff /proc/self/status; for p in {places}; do test -w $p && echo $p; done; true"
     assert fleet.run(shell(script))[1].split() == ["CapEff:", "0" * 16, ".", "/job/home", "/tmp"]
 
 
 def test_a_job_sees_nothing_of_another(fleet):
     first = fleet.started(shell("touch mine /tmp/mine ~/mine /dev/shm/mine; echo begun; exec sleep 300"))
-    script = f"find /job /tmp /dev/shm {fleet.folder} -name mine; cat /proc/*/comm | grep sleep; true"
+    script = f"find /job /tmp /dev/shm {fleet.directory} -name mine; cat /proc/*/comm | grep sleep; true"
     _, output = fleet.run(shell(script))
     fleet.client.cancel(first)
     assert output == ""

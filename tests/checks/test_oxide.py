@@ -21,7 +21,7 @@ def backend_for(driver_hash):
     return shared_library(f"{needs} void __rustc_codegen_backend(void) {{}}")
 
 
-def test_a_whole_set_up_is_ready_from_a_subfolder_without_a_gpu_or_a_backend(machine):
+def test_a_whole_set_up_is_ready_from_a_subdirectory_without_a_gpu_or_a_backend(machine):
     report = machine.report()
     assert (report.purposes, report.ok, report.ready["oxide"]) == (["oxide"], True, True)
     levels = {result.id: result.level for result in report.checks}
@@ -132,8 +132,10 @@ def test_clang_is_judged_by_what_bindgen_needs(machine):
     machine.path("/usr/bin/clang").rename(machine.path("/usr/bin/clang-21"))
     machine.expect("llvm.clang", "warn", "clang-21", "plain clang")
     machine.remove("/usr/include/stdlib.h")
-    folder = machine.path("/usr/lib/clang/21")
-    machine.program("clang", f"[ $1 = -M ] || exec echo {folder}; echo \"'stdlib.h' file not found\"; exit 1")
+    directory = machine.path("/usr/lib/clang/21")
+    machine.program(
+        "clang", f"[ $1 = -M ] || exec echo {directory}; echo \"'stdlib.h' file not found\"; exit 1"
+    )
     machine.expect("llvm.clang", "fail", "'stdlib.h' file not found", "BINDGEN_EXTRA_CLANG_ARGS")
     machine.write("/usr/lib/clang/21/include/stddef.h", "")
     machine.expect("llvm.clang", "fail", "stddef.h", "libclang-common-21-dev")

@@ -68,7 +68,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(monkeypatch, words, no_co
 
 
 @pytest.mark.parametrize(
-    ("words", "remedy"),
+    ("words", "fix"),
     [
         ("sanitize --leakcheck -- true", "Did you mean '--leak-check'?"),
         ("sanitize --leak-check full -- true", "takes no value"),
@@ -81,9 +81,9 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(monkeypatch, words, no_co
         ("explain out of ideas", "Name a transcript"),
     ],
 )
-def test_a_misplaced_or_mistyped_word_gets_its_remedy(capsys, words, remedy):
+def test_a_misplaced_or_mistyped_word_gets_its_remedy(capsys, words, fix):
     assert main(words.split()) == 2
-    assert remedy in capsys.readouterr().err
+    assert fix in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_prose_fits_a_narrow_terminal(monkeypatch, words):
     [
         ('"$@" explain 719 >/dev/full', "No space left"),
         ('"$@" explain --json 719 >/dev/full', "No space left"),
-        ('mkdir gone; cd gone; rmdir ../gone; "$@" run --gpus 0 -- true', "folder has been deleted"),
+        ('mkdir gone; cd gone; rmdir ../gone; "$@" run --gpus 0 -- true', "directory has been deleted"),
     ],
 )
 def test_a_failure_of_the_system_is_one_message(tmp_path, script, said):

@@ -16,8 +16,8 @@ MINUTE = {"wait": 60}
 @pytest.fixture(scope="module")
 def coordinator(tmp_path_factory):
     """Nothing here happens on a timer."""
-    folder = tmp_path_factory.mktemp("polls") / "data"
-    with running_coordinator(folder, heartbeat_s=60, lease_s=600, sweep_s=600) as running:
+    directory = tmp_path_factory.mktemp("polls") / "data"
+    with running_coordinator(directory, heartbeat_s=60, lease_s=600, sweep_s=600) as running:
         yield running
 
 

@@ -108,10 +108,10 @@ def test_each_alert_is_quiet_in_health_and_fires_once_for_two_replicas(tmp_path)
 
 @pytest.mark.slow
 def test_a_real_prometheus_scrapes_with_the_example(coordinator, tmp_path):
-    folder = shutil.copytree(RULES.parent, tmp_path / "config")
-    config, address = folder / "prometheus.yml", f"127.0.0.1:{free_port()}"
+    directory = shutil.copytree(RULES.parent, tmp_path / "config")
+    config, address = directory / "prometheus.yml", f"127.0.0.1:{free_port()}"
     config.write_text(config.read_text().replace(":8470", f":{coordinator.port}").replace("30s", "1s"))
-    (folder / "gpudoctor.token").write_text(coordinator.token("view") + "\n")
+    (directory / "gpudoctor.token").write_text(coordinator.token("view") + "\n")
     promtool("check", "config", config)
 
     def queued():

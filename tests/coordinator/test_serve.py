@@ -54,7 +54,7 @@ def test_plain_http_beyond_loopback_is_refused_before_binding(monkeypatch):
         ("--log-level loud", 2, "--log-level has a bad value"),
     ],
 )
-def test_bad_input_gets_one_clear_message_and_leaves_no_folder(tmp_path, words, status, phrase):
+def test_bad_input_gets_one_clear_message_and_leaves_no_directory(tmp_path, words, status, phrase):
     (tmp_path / "file").write_text("text")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         names = {"taken": taken.getsockname()[1], "file": tmp_path / "file"}
@@ -110,12 +110,12 @@ def test_tls_works_with_its_own_authority_and_no_other(tmp_path):
 class Both:
     """`serve --with-agent`, used as its own words say."""
 
-    def __init__(self, folder, env):
-        self.log = folder / "stderr"
+    def __init__(self, directory, env):
+        self.log = directory / "stderr"
         argv = [*GPUDOCTOR, "serve", "--with-agent", "--data-dir", "data", "--listen", "127.0.0.1:0"]
         with self.log.open("w") as log:
             self.process = psutil.Popen(
-                argv, cwd=folder, env=os.environ | env, stdout=subprocess.PIPE, stderr=log, text=True
+                argv, cwd=directory, env=os.environ | env, stdout=subprocess.PIPE, stderr=log, text=True
             )
 
     def connect(self):
@@ -125,7 +125,7 @@ class Both:
         return Client(found["GPUDOCTOR_URL"], found["GPUDOCTOR_TOKEN"])
 
     def end(self, number):
-        """The exit status, once every process that it started has gone."""
+        """The exit code, once every process that it started has gone."""
         family = self.process.children(recursive=True)
         self.process.send_signal(number)
         status = self.process.wait(90)

@@ -7,12 +7,12 @@ from support import gpudoctor, gpudoctor_json, wait_until
 from support.fake_host import ok, refusal, submit
 
 
-def test_create_prints_the_token_alone_in_a_new_private_folder(tmp_path):
-    folder = tmp_path / "new" / "data"
-    done = gpudoctor("token", "create", "--data-dir", folder, "--role", "admin")
+def test_create_prints_the_token_alone_in_a_new_private_directory(tmp_path):
+    directory = tmp_path / "new" / "data"
+    done = gpudoctor("token", "create", "--data-dir", directory, "--role", "admin")
     assert (done.returncode, done.stderr) == (0, "")
     assert re.fullmatch(r"gpd_[0-9a-f]{64}\n", done.stdout)
-    assert stat.S_IMODE(folder.stat().st_mode) & 0o077 == 0
+    assert stat.S_IMODE(directory.stat().st_mode) & 0o077 == 0
 
 
 def test_a_token_is_made_listed_and_revoked_while_the_coordinator_runs(coordinator):

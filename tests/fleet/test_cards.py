@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.probes import driver, fleet
 from gpudoctor.checks.probes.driver import Card, Inventory, Nvml
 from gpudoctor.checks.registry import all_checks
@@ -240,7 +240,7 @@ def test_a_real_h200s_answers_pass():
         driver.nvml: Nvml(cards=[Card(**card) for card in recorded["cards"]]),
         driver.inventory: Inventory(),
         fleet.bus: fleet.Bus(),
-        fleet.expectations: Expectations(),
+        fleet.expectations: FleetExpectations(),
         fleet.dead_holders: set(),
         fleet.asked_for: True,
     }

@@ -1,7 +1,7 @@
 import pytest
 
 from gpudoctor.checks import preflight
-from gpudoctor.checks.expectations import Expectations
+from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.checks.probes.fleet import Disk, Resources
 from gpudoctor.checks.rules.host import disk
 from gpudoctor.errors import UsageError
@@ -121,4 +121,4 @@ def test_a_jobs_preflight_obeys_overrides(node, monkeypatch):
 )
 def test_by_default_only_a_nearly_full_disk_fails(total_mib, free_mib, inodes, status):
     found = Resources([Disk("/tmp", None, total_mib << 20, free_mib << 20, inodes)], {})
-    assert disk.judge(found, Expectations()).status == status
+    assert disk.judge(found, FleetExpectations()).status == status

@@ -191,8 +191,8 @@ def test_profile_gives_a_table_and_a_report_that_diff_reads(job):
     assert kernels == ["copy_coalesced", "copy_coalesced", "copy_strided", "iterate"]
     assert result["launches"][3]["bottleneck"] == "compute"
     assert "--clock-control none" in " ".join(result["notes"])
-    folder = Path(result["folder"])
-    assert gpudoctor("diff", "--fail-above", "5", folder, folder / "profile.ncu-rep").returncode == 0
+    directory = Path(result["folder"])
+    assert gpudoctor("diff", "--fail-above", "5", directory, directory / "profile.ncu-rep").returncode == 0
 
 
 def test_a_program_that_ncu_ends_after_the_launches_asked_for_is_profiled(job):

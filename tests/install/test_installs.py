@@ -35,24 +35,24 @@ def uv():
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """A git repository of the source as it is now."""
-    folder = tmp_path_factory.mktemp("repository")
+    directory = tmp_path_factory.mktemp("repository")
     for name in ("gpudoctor", *PACKAGES):
         shutil.copytree(
-            ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+            ROOT / name, directory / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
         )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, folder)
+        shutil.copy(ROOT / name, directory)
     for command in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit -m source"):
-        succeed(require("git"), *command.split(), cwd=folder)
-    return folder
+        succeed(require("git"), *command.split(), cwd=directory)
+    return directory
 
 
 @pytest.fixture(scope="module")
 def wheel(uv, repository, tmp_path_factory):
     """Built by way of the source distribution, which tests that too."""
-    folder = tmp_path_factory.mktemp("dist")
-    succeed(uv, "build", "--python", sys.executable, "--out-dir", folder, repository)
-    return next(folder.glob("*.whl"))
+    directory = tmp_path_factory.mktemp("dist")
+    succeed(uv, "build", "--python", sys.executable, "--out-dir", directory, repository)
+    return next(directory.glob("*.whl"))
 
 
 @pytest.fixture

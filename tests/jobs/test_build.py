@@ -25,13 +25,15 @@ def output_of(result):
 @pytest.fixture
 def project(tmp_path):
     require("cargo")
-    folder = tmp_path / "kernels"
-    (folder / "src" / "bin").mkdir(parents=True)
-    (folder / "Cargo.toml").write_text('[package]\nname = "kernels"\nversion = "0.1.0"\nedition = "2021"\n')
+    directory = tmp_path / "kernels"
+    (directory / "src" / "bin").mkdir(parents=True)
+    (directory / "Cargo.toml").write_text(
+        '[package]\nname = "kernels"\nversion = "0.1.0"\nedition = "2021"\n'
+    )
     for name in ("one", "two"):
         show = f'fn main() {{ println!("{name} in {{}}", std::env::current_dir().unwrap().display()); }}'
-        (folder / "src" / "bin" / f"{name}.rs").write_text(show)
-    return folder
+        (directory / "src" / "bin" / f"{name}.rs").write_text(show)
+    return directory
 
 
 @pytest.mark.slow
@@ -112,8 +114,8 @@ def test_a_name_that_nvccs_shell_would_change_is_refused(job, tmp_path):
 
 def test_a_library_that_the_build_links_is_found_when_the_program_starts(tmp_path):
     nvcc, libraries = tmp_path / "toolkit" / "bin" / "nvcc", tmp_path / "toolkit" / "lib64"
-    for folder in (nvcc.parent, libraries):
-        folder.mkdir(parents=True)
+    for directory in (nvcc.parent, libraries):
+        directory.mkdir(parents=True)
     nvcc.write_text(f'#!/bin/sh\nexec {require("nvcc")} -L{libraries} "$@"\n')
     nvcc.chmod(0o755)
     compiler = [require("gcc"), "-shared", "-xc", "-", "-o", libraries / "libcurand.so"]

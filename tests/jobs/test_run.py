@@ -1,4 +1,4 @@
-"""A plain run: its verdict, its folder, and the end of every process that it started."""
+"""A plain run: its verdict, its directory, and the end of every process that it started."""
 
 import json
 import os
@@ -21,20 +21,20 @@ ESCAPING_CHILD = (
 )
 
 
-def escaped_child_lives(folder):
-    return psutil.pid_exists(int((folder / "pid").read_text()))
+def escaped_child_lives(directory):
+    return psutil.pid_exists(int((directory / "pid").read_text()))
 
 
-def test_a_job_streams_its_output_and_leaves_a_folder(tmp_path):
+def test_a_job_streams_its_output_and_leaves_a_directory(tmp_path):
     script = r"printf 'out\377\n'; echo err >&2"
     done = gpudoctor(
         "run", "--gpus", "0", "--job-dir", tmp_path / "job", "--", "sh", "-c", script, text=False
     )
     assert done.returncode == 0
     assert done.stdout.startswith(b"out\xff\nerr\n")
-    folder = JobDirectory(tmp_path / "job")
-    assert folder.output.read_bytes() == b"out\xff\nerr\n"
-    assert folder.read_spec().command == folder.read_result().steps[0].command == ["sh", "-c", script]
+    directory = JobDirectory(tmp_path / "job")
+    assert directory.output.read_bytes() == b"out\xff\nerr\n"
+    assert directory.read_spec().command == directory.read_result().steps[0].command == ["sh", "-c", script]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,20 @@ def test_arguments_and_variables_reach_the_program_untouched(job):
     show = "import json, os, sys; print(json.dumps([os.environ['X'], *sys.argv[1:]]))"
     _, result = job("run", "--env", "X=1=2", "--", sys.executable, "-c", show, *words)
     assert json.loads(Path(result["folder"], "output.log").read_text()) == ["1=2", *words]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["--kernel-arg", "5"], ["--tool-arg", "--x", "--build-arg"], ["a", "--", "--json"], ["--gpus=1", "-h"]],
+)
+def test_arguments_reach_the_program_untouched_without_the_two_dashes(job, words):
+    _, result = job("run", "--timeout=60", "--artifact", "none", "printf", "%s|", *words)
+    assert Path(result["folder"], "output.log").read_text() == "|".join([*words, ""])
+
+
+def test_a_programs_own_json_flag_does_not_change_the_form_of_an_error():
+    done = gpudoctor("run", "--timeout", "0", "true", "--json")
+    assert (done.returncode, done.stdout) == (2, "")
 
 
 def test_a_timeout_ends_children_that_left_the_session_and_keeps_the_output(job, tmp_path):
@@ -95,7 +109,7 @@ def test_a_burst_of_signals_is_one_cancel(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("program", "remedy"),
+    ("program", "fix"),
     [
         ("./absent", "build it"),
         ("plain", "./plain"),
@@ -106,12 +120,12 @@ def test_a_burst_of_signals_is_one_cancel(tmp_path):
         ("X=/tmp", "--env X=/tmp"),
     ],
 )
-def test_a_program_that_cannot_start_is_an_error_with_its_remedy(job, tmp_path, program, remedy):
+def test_a_program_that_cannot_start_is_an_error_with_its_remedy(job, tmp_path, program, fix):
     (tmp_path / "plain").touch()
     (tmp_path / "t.py").touch()
     status, result = job("run", "--", program)
     assert (status, result["verdict"], result["reason"]) == (1, "error", "program-missing")
-    assert remedy in result["next_step"]
+    assert fix in result["next_step"]
 
 
 def test_a_job_that_needs_a_gpu_does_not_start_without_one(tmp_path):
@@ -153,7 +167,7 @@ def test_bad_usage_exits_2_with_one_json_document(words):
     assert failure["remedy"]
 
 
-def test_artifacts_come_only_from_inside_the_working_folder(job):
+def test_artifacts_come_only_from_inside_the_working_directory(job):
     script = "mkdir -p out/deep; echo 1 > out/deep/a.txt; ln -s /etc/passwd out/b.txt; mkfifo out/c.txt"
     _, result = job("run", "--artifact", "out", "--artifact", "*.png", "--", "sh", "-c", script)
     assert JobDirectory(Path(result["folder"])).files() == ["artifacts/out/deep/a.txt"]
@@ -170,7 +184,7 @@ def test_a_nul_byte_in_any_option_is_bad_usage(tmp_path):
     assert run_one_shot(spec, tmp_path).reason == "bad-usage"
 
 
-def test_a_used_job_folder_is_refused(job, tmp_path):
+def test_a_used_job_directory_is_refused(job, tmp_path):
     (tmp_path / "memcheck.log").touch()
     assert job("run", "--job-dir", tmp_path, "--", "true")[0] == 2
 

@@ -7,44 +7,27 @@ import sys
 
 import pytest
 
+from gpudoctor.checks.locate import find_program
 from gpudoctor.jobs.spec import Expectations, JobSpec, SanitizeOptions
 from support import CORPUS, require
 from support.jobs import run_one_shot
-
-REPLAY = f"""#!{sys.executable}
-import json, os, shutil, subprocess, sys
-if "--help" in sys.argv:
-    sys.exit(print("--tool --padding"))
-after = dict(zip(sys.argv, sys.argv[1:]))
-tool = "unpadded" if after.get("--padding") == "0" else after["--tool"]
-with open(tool + ".call", "w") as call:
-    json.dump([sys.argv[1:], os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING")], call)
-recording = os.environ.get(tool, after["--tool"] + "-clean")
-path = recording if "/" in recording else f"sanitize/{{recording}}.txt"
-shutil.copy(os.path.join({str(CORPUS)!r}, path), after["--log-file"])
-if "RUN" in os.environ:
-    subprocess.run(sys.argv[-1:])
-sys.exit(int(os.environ.get("STATUS", 0)))
-"""
+from support.sanitizer import REPLAY, install_stand_in
 
 
 @pytest.fixture
 def replay(tmp_path):
-    stand_in = tmp_path / "bin" / "compute-sanitizer"
-    stand_in.parent.mkdir()
-    stand_in.write_text(REPLAY)
-    stand_in.chmod(0o755)
+    stand_ins = install_stand_in(tmp_path / "bin")
 
     def run(kind="sanitize", command=("true",), env=None, **options):
-        path = f"{stand_in.parent}:{require('cuda-gdb').parent}:{os.environ['PATH']}"
+        path = f"{stand_ins}:{require('cuda-gdb').parent}:{os.environ['PATH']}"
         spec = JobSpec(kind, list(command), gpus=0, env={"PATH": path, **(env or {})}, **options)
         return run_one_shot(spec, tmp_path)
 
     return run
 
 
-def call_of(folder, tool="memcheck"):
-    argv, allocator_off = json.loads((folder / f"{tool}.call").read_text())
+def call_of(directory, tool="memcheck"):
+    argv, allocator_off = json.loads((directory / f"{tool}.call").read_text())
     return " ".join(argv), allocator_off
 
 
@@ -66,7 +49,7 @@ def test_a_bad_option_is_an_error_in_the_real_sanitizers_words(job):
 
 
 @pytest.mark.parametrize(("kind", "tool"), [("profile", "ncu"), ("sanitize", "compute-sanitizer")])
-def test_the_real_tools_take_a_job_folder_with_a_percent_sign(job, kind, tool):
+def test_the_real_tools_take_a_job_directory_with_a_percent_sign(job, kind, tool):
     result = job(kind, "--job-dir", "50%p and %z", "--", "true", tools=[tool])[1]
     assert result["reason"] != "tool-failed", result
 
@@ -338,3 +321,47 @@ def test_triage_takes_a_python_exception_at_its_word(replay, tmp_path):
     result = replay("triage", [sys.executable, "fails.py"])
     assert (result.findings[0].host_line, "bad shape" in result.message) == (2, True)
     assert "cuda-gdb" not in [step.name for step in result.steps]
+
+
+@pytest.fixture
+def triage_without(replay, tmp_path):
+    """Triage with one real tool out of reach, and a debugger that sees no launch."""
+
+    def run(tool, command):
+        stand_ins = tmp_path / "bin"
+        (stand_ins / "cuobjdump").symlink_to(require("cuobjdump"))
+        (stand_ins / "cuda-gdb").write_text(f"#!/bin/sh\ncat {CORPUS}/live/first-launch-none.log\n")
+        (stand_ins / "cuda-gdb").chmod(0o755)
+        (stand_ins / tool).unlink()
+        env = {"PATH": f"{stand_ins}:/usr/bin:/bin"}
+        if found := find_program(tool, os.environ | env):
+            pytest.skip(f"{found} cannot be hidden")
+        return replay("triage", command, env=env)
+
+    return run
+
+
+@pytest.mark.parametrize("tool", ["cuobjdump", "cuda-gdb"])
+def test_triage_is_not_clean_without_a_tool_that_shows_whether_kernels_ran(triage_without, one_kernel, tool):
+    result = triage_without(tool, one_kernel)
+    assert (result.verdict, result.reason) == ("inconclusive", "partly-checked")
+    assert (result.skipped[-1].name, result.skipped[-1].why) == ("any-launch", f"{tool} is not installed")
+    assert tool in result.message
+    assert "gpudoctor check" in result.next_step
+
+
+def test_a_program_with_no_device_code_of_its_own_needs_no_cuobjdump(triage_without):
+    result = triage_without("cuobjdump", ["true"])
+    assert (result.verdict, "whether any kernel was launched" in result.not_checked[0]) == ("clean", True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "script"),
+    [("cuobjdump", "echo broken; exit 127"), ("cuda-gdb", f"cat {CORPUS}/other-versions/gdb-ptrace.txt")],
+    ids=["cuobjdump", "cuda-gdb"],
+)
+def test_a_tool_that_fails_counts_as_missing(replay, one_kernel, tmp_path, tool, script):
+    (tmp_path / "bin" / tool).write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "bin" / tool).chmod(0o755)
+    result = replay("triage", one_kernel)
+    assert (result.reason, tool in result.message) == ("partly-checked", True)

@@ -6,7 +6,7 @@ import pytest
 
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.remote import bundle
-from gpudoctor.remote.bundle import BadBundleError, Link, Manifest, pack, unpack
+from gpudoctor.remote.bundle import BadBundleError, Manifest, Symlink, pack, unpack
 
 
 def member(name, kind=tarfile.REGTYPE, link="", content=b"", mode=0o644):
@@ -32,10 +32,10 @@ def unpacked(tmp_path):
     return unpack_members
 
 
-def test_files_links_and_the_working_folder_survive_the_trip(tmp_path):
+def test_files_links_and_the_working_directory_survive_the_trip(tmp_path):
     (tmp_path / "app").write_bytes(b"\x7fELF")
     (tmp_path / "app").chmod(0o700)
-    files = {"bin/äpp": tmp_path / "app", "run/here": Link("../bin/äpp")}
+    files = {"bin/äpp": tmp_path / "app", "run/here": Symlink("../bin/äpp")}
     with (tmp_path / "bundle").open("wb") as target:
         pack(files, Manifest("run"), target)
     (tmp_path / "into").mkdir()

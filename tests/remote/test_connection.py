@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import trustme
 
-from gpudoctor.agent.link import Link, persist
+from gpudoctor.agent.link import Link, retry
 from gpudoctor.agent.spool import Record
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.result import Result
@@ -91,7 +91,7 @@ def test_a_server_that_is_no_coordinator_gets_a_clear_error():
         ("escaped", b"more data than promised", "too-large"),
     ],
 )
-def test_fetch_writes_nothing_outside_its_folder_and_nothing_unverified(tmp_path, name, content, reason):
+def test_fetch_writes_nothing_outside_its_directory_and_nothing_unverified(tmp_path, name, content, reason):
     (tmp_path / "into").mkdir()
     (tmp_path / "into/link").symlink_to(tmp_path)
     artifact = Artifact(name.replace("OUTSIDE", str(tmp_path)), 4, hashlib.sha256(b"data").hexdigest())
@@ -138,7 +138,7 @@ def test_an_agent_takes_a_proxys_page_for_an_outage_and_not_for_the_coordinators
         connected(url) as http,
         pytest.raises(GpuDoctorError, match="not a gpudoctor coordinator"),
     ):
-        persist("start", start, until=lambda: len(tries) == 2)
+        retry("start", start, until=lambda: len(tries) == 2)
     assert len(tries) == 2
 
 

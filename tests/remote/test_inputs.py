@@ -2,7 +2,7 @@ import pytest
 
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.spec import BuildOptions, DebugOptions, Expectations, ExpectedFile, JobSpec
-from gpudoctor.remote.bundle import Link
+from gpudoctor.remote.bundle import Symlink
 from gpudoctor.remote.inputs import gather_inputs
 from support import gpudoctor_json
 from support.agents import write_files
@@ -125,20 +125,20 @@ def test_a_crate_brings_its_path_dependencies_and_obeys_its_repository(gather):
     assert set(gather(files, "app").files) == {"app/Cargo.toml", "maths/Cargo.toml"}
 
 
-def test_only_links_that_stay_in_the_folder_go(gather, tmp_path):
+def test_only_links_that_stay_in_the_directory_go(gather, tmp_path):
     write_files(tmp_path, {"project/Cargo.toml": "", "outside": "private"})
     (tmp_path / "project/inner").symlink_to(tmp_path / "project/Cargo.toml")
     (tmp_path / "project/outer").symlink_to("../outside")
     inputs = gather({}, ".", cwd="project")
-    assert inputs.files["inner"] == Link("Cargo.toml")
+    assert inputs.files["inner"] == Symlink("Cargo.toml")
     assert list(inputs.left_out) == [tmp_path / "project/outer"]
     assert "outer" not in inputs.files
 
 
 @pytest.mark.parametrize("home", [".", "users/me"])
-def test_a_home_folder_is_refused(gather, tmp_path, monkeypatch, home):
+def test_a_home_directory_is_refused(gather, tmp_path, monkeypatch, home):
     monkeypatch.setenv("HOME", str(tmp_path / home))
-    with pytest.raises(UsageError, match="home folder"):
+    with pytest.raises(UsageError, match="home directory"):
         gather({"Cargo.toml": ""}, ".")
 
 

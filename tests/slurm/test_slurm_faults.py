@@ -20,13 +20,13 @@ def ending(job):
 
 def gated(fleet, then):
     """A job that prints, and goes on once the returned file exists."""
-    gate = fleet.folder / "gates" / "open"
+    gate = fleet.directory / "gates" / "open"
     return gate, shell(f"echo up; until [ -e {gate} ]; do sleep 0.05; done; {then}")
 
 
 def with_gates(fleet):
-    (fleet.folder / "gates").mkdir()
-    return f'readable_paths = ["{fleet.folder}/gates"]'
+    (fleet.directory / "gates").mkdir()
+    return f'readable_paths = ["{fleet.directory}/gates"]'
 
 
 def test_whatever_slurm_ends_a_job_for_is_its_reason_and_it_runs_once(fleet, slurm, tmp_path):
@@ -80,7 +80,7 @@ def test_a_restarted_bridge_finds_its_jobs_and_resumes_each_transcript_exactly(f
         assert result.verdict == "clean", result
     assert fleet.output(running) == "up\n" + "".join(f"{n}\n" for n in range(1, 300001)) + "[masked]\n"
     assert fleet.output(pending) == "once\n" and len(slurm.jobs(pending)) == 1
-    wait_until(lambda: not handovers(agent), what="the shared folder to be cleared")
+    wait_until(lambda: not handovers(agent), what="the shared directory to be cleared")
 
 
 @pytest.mark.parametrize(

@@ -25,18 +25,18 @@ def driver(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory, slurm, driver):
-    folder = tmp_path_factory.mktemp("fleet")
+    directory = tmp_path_factory.mktemp("fleet")
     sanitizer = require("compute-sanitizer", TOOLS_PREFIX / "compute-sanitizer")
-    with running_fleet(folder) as fleet:
+    with running_fleet(directory) as fleet:
         start_bridge(
             fleet,
             slurm,
             *("--partition", "gpu", "--account", "lab", "--max-output", "4K"),
-            # The folder is shown to jobs on purpose: the bridge's own files in it must stay hidden.
-            config=f'pass_env = ["HOST_TOKEN"]\nreadable_paths = ["{folder}"]',
+            # The directory is shown to jobs on purpose: the bridge's own files in it must stay hidden.
+            config=f'pass_env = ["HOST_TOKEN"]\nreadable_paths = ["{directory}"]',
             slurm_config='gpu_name = "NVIDIA H100"\nsbatch_options = ["--comment=ours"]',
             env={
-                "LD_LIBRARY_PATH": str(driver.folder),
+                "LD_LIBRARY_PATH": str(driver.directory),
                 "PATH": f"{sanitizer.parent}:{os.environ['PATH']}",
                 "HOST_TOKEN": HOST_SECRET,
                 # Whatever the operator's shell holds must not steer the bridge.
@@ -63,7 +63,7 @@ def test_a_job_takes_its_files_along_and_brings_back_masked_and_capped_output(fl
     fleet.client.fetch(job.id, tmp_path / "back")
     assert (tmp_path / "back/artifacts/made.txt").read_text().split() == ["*" * 18, "*" * 19]
     assert f"It was Slurm job {slurm_id(slurm, job.id)} on {slurm.node}." in job.result.notes
-    wait_until(lambda: not handovers(fleet.agents[0]), what="the shared folder to be cleared")
+    wait_until(lambda: not handovers(fleet.agents[0]), what="the shared directory to be cleared")
 
 
 @pytest.mark.slow
@@ -106,7 +106,7 @@ def test_no_secret_reaches_slurm_a_job_reads_none_of_the_bridges_files_and_cance
     told = [
         shown,
         slurm.run("squeue", "--format=%all").stdout,
-        *(path.read_text(errors="replace") for path in slurm.folder.glob("state/hash.*/*/*")),
+        *(path.read_text(errors="replace") for path in slurm.directory.glob("state/hash.*/*/*")),
         *(str(process.cmdline()) for process in chain),
         str(batch_environment),
         *(path.read_text() for path in handovers(agent)[0].iterdir() if path.is_file()),

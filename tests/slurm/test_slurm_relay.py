@@ -1,4 +1,4 @@
-"""The bridge's settings, its polling, and what it concludes from a handover folder."""
+"""The bridge's settings, its polling, and what it concludes from a handover directory."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from gpudoctor.agent.attempt import HeldAttempt, NotNowError
 from gpudoctor.agent.slurm import commands
 from gpudoctor.agent.slurm.commands import Partition, SlurmError
 from gpudoctor.agent.slurm.handover import Handover, Progress, Ticket
-from gpudoctor.agent.slurm.queue import Queue
+from gpudoctor.agent.slurm.queue import SlurmQueue
 from gpudoctor.agent.slurm.relay import Relay
 from gpudoctor.agent.slurm.settings import SlurmSettings, load_slurm_settings
 from gpudoctor.agent.slurm.states import SlurmJob
@@ -43,9 +43,9 @@ def left(*, was_signalled=False):
     return Progress("7", "n1", True, True, was_signalled, len(OUTPUT), [], completion)
 
 
-def relayed(folder, progress, state, reason="None", *, transcript=OUTPUT, spooled=b"", meanwhile=None):
+def relayed(directory, progress, state, reason="None", *, transcript=OUTPUT, spooled=b"", meanwhile=None):
     """The sealed spool of a resumed job that squeue lists in `state`, or does not list."""
-    handover = Handover(folder)
+    handover = Handover(directory)
     handover.write(handover.ticket, Ticket([], "7"))
     handover.transcript.write_bytes(transcript)
     if progress:
@@ -54,7 +54,7 @@ def relayed(folder, progress, state, reason="None", *, transcript=OUTPUT, spoole
             handover.go.touch()
     jobs = [SlurmJob("7", state, reason, "n1", handover.name)] if state else []
     queue = SimpleNamespace(jobs=lambda *_: jobs, outage=None, hurry=lambda: None)
-    spool = Spool.create(folder, Record("attempt", "token", "job", "run"))
+    spool = Spool.create(directory, Record("attempt", "token", "job", "run"))
     spool.append(spooled)
     settings = SlurmSettings(shared_dir_lag=30 if meanwhile else 0.1)
     if meanwhile:
@@ -127,7 +127,7 @@ def test_one_squeue_answers_for_every_job(answer, tmp_path):
     answer(
         "squeue", f'echo "$*" >> {tmp_path}/calls; echo "squeue: warning" >&2; echo "7|PENDING|{reason}||a"'
     )
-    queue, began = Queue(600, lambda: None), time.monotonic()
+    queue, began = SlurmQueue(600, lambda: None), time.monotonic()
     with queue.watching("a"), queue.watching("b"):
         queue.hurry()
         assert wait_until(lambda: queue.jobs("a", began)) == [SlurmJob("7", "PENDING", reason, "", "a")]

@@ -32,8 +32,8 @@ def flags(data_dir, place=()):
     return ["--data-dir", data_dir, *(f"--{name.replace('_', '-')}={place[name]}" for name in place)]
 
 
-def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def files(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
 @pytest.fixture
@@ -199,7 +199,7 @@ def test_what_every_release_stored_still_opens_whole(archive, open_store, tmp_pa
         members.extractall(tmp_path / "backup")
     restored = open_store()
     backups.restore(tmp_path / "backup", restored.settings, "test")
-    (tmp_path / "backup" / BACKUP_MANIFEST).unlink()  # What is left is a coordinator's folder.
+    (tmp_path / "backup" / BACKUP_MANIFEST).unlink()  # What is left is a coordinator's directory.
     with Store(CoordinatorSettings(tmp_path / "backup")) as upgraded:
         assert everything(upgraded) == everything(restored)
     jobs = list_jobs(restored, JobFilter()).jobs[::-1]

@@ -31,8 +31,8 @@ def missing(reason):
 
 def require(program, *also_in):
     """The path of a real program."""
-    folders = [TOOLS_PREFIX / "bin", SERVICES_PREFIX / "bin", *also_in, os.environ["PATH"], "/usr/sbin"]
-    found = shutil.which(program, path=os.pathsep.join(map(str, folders)))
+    directories = [TOOLS_PREFIX / "bin", SERVICES_PREFIX / "bin", *also_in, os.environ["PATH"], "/usr/sbin"]
+    found = shutil.which(program, path=os.pathsep.join(map(str, directories)))
     return Path(found or missing(f"{program} is not installed"))
 
 
@@ -49,7 +49,7 @@ def gpudoctor(*args, env=None, timeout=120, text=True, **options):
 
 
 def gpudoctor_json(command, *args, **options):
-    """The exit status and the JSON document of `gpudoctor COMMAND --json ARGS`."""
+    """The exit code and the JSON document of `gpudoctor COMMAND --json ARGS`."""
     done = gpudoctor(*command.split(), "--json", *args, **options)
     assert done.stdout, done.stderr
     assert not re.search(r'File ".*/gpudoctor/cli/main.py"', done.stderr), done.stderr

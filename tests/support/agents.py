@@ -15,10 +15,10 @@ from support import GPUDOCTOR, gpudoctor, gpudoctor_json, missing, require, wait
 from support.coordinator import running_coordinator
 
 
-def write_files(folder, files):
+def write_files(directory, files):
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_bytes(text.encode())
 
 
 def shell(script, **fields):
@@ -44,10 +44,10 @@ class Agent:
 
     def __init__(self, fleet, name, *args, config="", env=None, state_dir=None, launcher=GPUDOCTOR):
         self.name = name
-        self.state_dir = state_dir or fleet.folder / f"{name}-state"
-        self.config = fleet.folder / f"{name}.toml"
+        self.state_dir = state_dir or fleet.directory / f"{name}-state"
+        self.config = fleet.directory / f"{name}.toml"
         self.config.write_text(f"[agent]\n{config}")
-        self.log = fleet.folder / f"{name}.log"
+        self.log = fleet.directory / f"{name}.log"
         self.argv = [
             *launcher,
             "agent",
@@ -100,8 +100,8 @@ class Agent:
 
 
 class Fleet:
-    def __init__(self, folder, coordinator):
-        self.folder = folder
+    def __init__(self, directory, coordinator):
+        self.directory = directory
         self.coordinator = coordinator
         self.url = coordinator.url
         self.agent_token, self.token = coordinator.token("agent"), coordinator.token("admin")
@@ -161,10 +161,10 @@ class Fleet:
 
 
 @contextlib.contextmanager
-def running_fleet(folder, **settings):
+def running_fleet(directory, **settings):
     """`settings` are the coordinator's."""
     with (
-        running_coordinator(folder / "coordinator", **settings) as coordinator,
-        contextlib.closing(Fleet(folder, coordinator)) as fleet,
+        running_coordinator(directory / "coordinator", **settings) as coordinator,
+        contextlib.closing(Fleet(directory, coordinator)) as fleet,
     ):
         yield fleet

@@ -18,14 +18,14 @@ def start_bridge(*args, **options):
     return bridge(*args, **options).start().wait_until_ready()
 
 
-def wrapped(folder, **scripts):
+def wrapped(directory, **scripts):
     """An environment in which each named program is a shell script, with the real one as $REAL."""
-    folder = Path(folder, "wrappers")
-    folder.mkdir(exist_ok=True)
+    directory = Path(directory, "wrappers")
+    directory.mkdir(exist_ok=True)
     for program, script in scripts.items():
-        (folder / program).write_text(f"#!/bin/sh\nREAL={require(program)}\n{script}\n")
-        (folder / program).chmod(0o755)
-    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+        (directory / program).write_text(f"#!/bin/sh\nREAL={require(program)}\n{script}\n")
+        (directory / program).chmod(0o755)
+    return {"PATH": f"{directory}{os.pathsep}{os.environ['PATH']}"}
 
 
 def waiting_for(fleet, job_id, pattern):

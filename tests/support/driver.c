@@ -25,8 +25,8 @@ static FILE *open_answers(void) {
     Dl_info library;
     char path[4096];
     dladdr(values, &library);
-    int folder_length = strrchr(library.dli_fname, '/') - library.dli_fname;
-    snprintf(path, sizeof path, "%.*s/answers", folder_length, library.dli_fname);
+    int directory_length = strrchr(library.dli_fname, '/') - library.dli_fname;
+    snprintf(path, sizeof path, "%.*s/answers", directory_length, library.dli_fname);
     return fopen(path, "r");
 }
 

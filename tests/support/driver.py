@@ -56,10 +56,10 @@ _INSTANCE = {"handle": SUCCESS, "name": "NVIDIA H200 MIG 1g.18gb", "memory": 18 
 
 @functools.cache
 def shared_library(source):
-    with tempfile.TemporaryDirectory() as folder:
-        command = [require("gcc"), "-shared", "-fPIC", "-xc", "-", "-o", f"{folder}/made.so", "-ldl"]
+    with tempfile.TemporaryDirectory() as directory:
+        command = [require("gcc"), "-shared", "-fPIC", "-xc", "-", "-o", f"{directory}/made.so", "-ldl"]
         subprocess.run(command, input=source, text=True, check=True, timeout=120)
-        return Path(folder, "made.so").read_bytes()
+        return Path(directory, "made.so").read_bytes()
 
 
 def uuid(index):
@@ -71,14 +71,14 @@ def mig_uuid(index, slot):
 
 
 class Driver:
-    """Both libraries, in a folder for LD_LIBRARY_PATH. Card N is at the PCI address 0000:3N:00."""
+    """Both libraries, in a directory for LD_LIBRARY_PATH. Card N is at the PCI address 0000:3N:00."""
 
-    def __init__(self, folder):
-        self.folder = folder
-        folder.mkdir(exist_ok=True)
+    def __init__(self, directory):
+        self.directory = directory
+        directory.mkdir(exist_ok=True)
         library = shared_library(Path(__file__).with_name("driver.c").read_text())
         for name in ("libnvidia-ml.so.1", "libcuda.so.1"):
-            (folder / name).write_bytes(library)
+            (directory / name).write_bytes(library)
 
     def cards(self, *changes, **system):
         """One card for each mapping, healthy but for what that says. `mig` lists its instances alike."""
@@ -109,7 +109,7 @@ class Driver:
             for key, entry in table.items()
             for answer in (entry.answers if isinstance(entry, Turns) else [entry])
         ]
-        write_atomically(self.folder / "answers", "".join(lines).encode())
+        write_atomically(self.directory / "answers", "".join(lines).encode())
 
 
 def _status_and_values(answer):
@@ -121,8 +121,8 @@ def _status_and_values(answer):
 class MixedCards(Driver):
     """An H100, an L4, and an A100 split in two. Agents lock GPUs by UUID, so each set has new ones."""
 
-    def __init__(self, folder):
-        super().__init__(folder)
+    def __init__(self, directory):
+        super().__init__(directory)
         self.h100, self.l4, a100 = (f"GPU-{uuid4()}" for _ in range(3))
         self.mig_a, self.mig_b = (f"MIG-{uuid4()}" for _ in range(2))
         half = {"name": "NVIDIA A100 MIG 3g.20gb", "memory": 20 << 30}

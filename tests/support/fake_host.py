@@ -23,7 +23,7 @@ def make_offer(gpus=None, *, ready=(), failing=(), versions=None, **fields):
     gpus = [make_gpu()] if gpus is None else gpus
     checks = [CheckResult("driver.gpu", "pass", "fatal", "A driver", purposes=["run", "fleet"])]
     checks += [
-        CheckResult(check, "fail", "fatal", "Broken", "Mend it", purposes=["fleet"]) for check in failing
+        CheckResult(check, "fail", "fatal", "Broken", "Fix it", purposes=["fleet"]) for check in failing
     ]
     report = Report(
         ok=not failing,

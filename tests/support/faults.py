@@ -43,16 +43,16 @@ def expected_output(tag, bursts):
 
 
 @contextlib.contextmanager
-def small_disk(folder, size="96m"):
+def small_disk(directory, size="96m"):
     """Mount a file system that can be filled. Yields False where that is not allowed."""
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+    directory.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", directory]
     is_mounted = subprocess.run(mount, capture_output=True).returncode == 0
     try:
         yield is_mounted
     finally:
         if is_mounted:
-            subprocess.run(["umount", "--lazy", folder], check=True)
+            subprocess.run(["umount", "--lazy", directory], check=True)
 
 
 @contextlib.contextmanager
@@ -67,11 +67,11 @@ def full(disk):
 
 
 @contextlib.contextmanager
-def storm(folder, seed):
+def storm(directory, seed):
     with (
-        small_disk(folder / "agent-disk") as can_fill,
-        small_disk(folder / "coordinator"),
-        running_fleet(folder, heartbeat_s=1, lease_s=LEASE_S, sweep_s=0.5) as fleet,
+        small_disk(directory / "agent-disk") as can_fill,
+        small_disk(directory / "coordinator"),
+        running_fleet(directory, heartbeat_s=1, lease_s=LEASE_S, sweep_s=0.5) as fleet,
         contextlib.closing(Proxy(fleet.url)) as proxy,
     ):
         yield Storm(fleet, proxy, seed, can_fill)
@@ -86,12 +86,12 @@ class Storm:
         self.struck = Counter()
         self.followed, self.spooled = {}, {}
         self._followers = []
-        self._inputs = fleet.folder / "inputs"
+        self._inputs = fleet.directory / "inputs"
         self._inputs.mkdir()
         (self._inputs / "job.sh").write_text(_SCRIPT)
         os.mkfifo(self._inputs / "runs")
         self._runs = os.open(self._inputs / "runs", os.O_RDWR | os.O_NONBLOCK)
-        self._clock = fleet.folder / "clock"
+        self._clock = fleet.directory / "clock"
         self._clock.touch()
         self._set_clock(0)
         self._client = Client(proxy.url, fleet.token, reconnect_s=120)
@@ -99,7 +99,7 @@ class Storm:
         self.agent = fleet.start_agent(
             config=f'readable_paths = ["{self._inputs}"]\nmin_free_disk = "1M"\nmax_jobs = {JOBS_AT_ONCE}',
             env={"GPUDOCTOR_URL": proxy.url},
-            state_dir=fleet.folder / "agent-disk/state",
+            state_dir=fleet.directory / "agent-disk/state",
             launcher=[sys.executable, "-c", _SKEWED.format(path=str(self._clock))],
         )
 
@@ -212,9 +212,9 @@ class Storm:
         os.utime(self._clock, (0, 1e9 + offset_s))
 
     def _fill_agent_disk(self):
-        with full(self.fleet.folder / "agent-disk"):
+        with full(self.fleet.directory / "agent-disk"):
             time.sleep(self.random.uniform(0.2, 1))
 
     def _fill_coordinator_disk(self):
-        with full(self.fleet.folder / "coordinator"):
+        with full(self.fleet.directory / "coordinator"):
             time.sleep(self.random.uniform(0.2, 1))

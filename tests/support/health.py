@@ -1,4 +1,4 @@
-"""A GPU host in a folder, for the health checks: its driver, kernel log and settings."""
+"""A GPU host in a directory, for the health checks: its driver, kernel log and settings."""
 
 import os
 import time

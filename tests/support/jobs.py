@@ -10,9 +10,9 @@ from gpudoctor.jobs.directory import JobDirectory
 
 
 def run_one_shot(spec, workdir):
-    folder = JobDirectory(Path(tempfile.mkdtemp(prefix="job-", dir=workdir)))
-    folder.write_spec(spec)
-    argv = [sys.executable, "-m", "gpudoctor.agent.local.runner_main", folder.path]
+    directory = JobDirectory(Path(tempfile.mkdtemp(prefix="job-", dir=workdir)))
+    directory.write_spec(spec)
+    argv = [sys.executable, "-m", "gpudoctor.agent.local.runner_main", directory.path]
     done = subprocess.run(argv, input=json.dumps(str(workdir)).encode(), capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
-    return folder.read_result()
+    return directory.read_result()

@@ -1,4 +1,4 @@
-"""A made-up machine in a folder, for the layouts and failures that cannot be installed."""
+"""A made-up machine in a directory, for the layouts and failures that cannot be installed."""
 
 import os
 import shutil
@@ -45,10 +45,10 @@ class Machine:
         path.chmod(0o755)
         return path
 
-    def header(self, folder, version="13.0"):
+    def header(self, directory, version="13.0"):
         major, minor = map(int, version.split("."))
-        self.write(f"{folder}/curand.h", "int curandCreateGenerator();")
-        return self.write(f"{folder}/cuda.h", HEADER.format(version=major * 1000 + minor * 10))
+        self.write(f"{directory}/curand.h", "int curandCreateGenerator();")
+        return self.write(f"{directory}/cuda.h", HEADER.format(version=major * 1000 + minor * 10))
 
     def nvcc(self, name, version="13.0"):
         return self.program(name, f"echo 'Cuda compilation tools, release {version}, V{version}.88'")
@@ -81,7 +81,7 @@ class Machine:
         self.write(f"{self.sysroot}/lib/librustc_driver-aaaa.so")
 
     def oxide(self):
-        """Everything that cuda-oxide needs, and a project whose src folder is the current one."""
+        """Everything that cuda-oxide needs, and a project whose src directory is the current one."""
         self.toolkit()
         self.rust()
         for name in ("llc-22", "opt-22", "llvm-link-22"):

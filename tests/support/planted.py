@@ -50,9 +50,10 @@ PLANTED = {
 CORRECT = ("./faults clean", "./copies", "python3 torch_clean.py")
 
 
-def build_programs(folder):
+def build_programs(directory):
     builds = [
-        subprocess.Popen(["nvcc", *flags.split(), "-o", name], cwd=folder) for name, flags in BUILDS.items()
+        subprocess.Popen(["nvcc", *flags.split(), "-o", name], cwd=directory)
+        for name, flags in BUILDS.items()
     ]
     assert [build.wait(300) for build in builds] == [0] * len(builds)
 

@@ -26,14 +26,14 @@ S3_ENV = {
 class Postgres:
     """It keeps its port when it is started again. `settings` are the server's."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, directory, **settings):
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = require("initdb", *versions).resolve().parent
-        self._folder, self._port = folder, free_port()
+        self._directory, self._port = directory, free_port()
         self._settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
-        self._as_user = {"cwd": folder}
+        self._as_user = {"cwd": directory}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            os.chown(folder, 65534, 65534)
+            os.chown(directory, 65534, 65534)
             self._as_user |= {"user": 65534, "group": 65534, "extra_groups": []}
         initdb = [self._programs / "initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8"]
         subprocess.run(
@@ -43,7 +43,7 @@ class Postgres:
     def start(self):
         options = [f"--{name}={value}" for name, value in self._settings.items()]
         argv = [self._programs / "postgres", "-D", "data", "-p", str(self._port), *options]
-        log = self._folder / "log"
+        log = self._directory / "log"
         with log.open("ab") as output:
             self.process = subprocess.Popen(argv, stdout=output, stderr=output, **self._as_user)
 
@@ -73,9 +73,9 @@ class Postgres:
 
 @contextlib.contextmanager
 def running_postgres(**settings):
-    # Not under pytest's folder, which only its owner may enter.
-    with tempfile.TemporaryDirectory(prefix="gpudoctor-postgres-") as folder:
-        server = Postgres(Path(folder), **settings)
+    # Not under pytest's directory, which only its owner may enter.
+    with tempfile.TemporaryDirectory(prefix="gpudoctor-postgres-") as directory:
+        server = Postgres(Path(directory), **settings)
         try:
             server.start()
             yield server
@@ -122,10 +122,10 @@ class S3:
 
 @contextlib.contextmanager
 def running_s3():
-    weed, folder = require("weed"), Path(tempfile.mkdtemp(prefix="gpudoctor-s3-"))
+    weed, directory = require("weed"), Path(tempfile.mkdtemp(prefix="gpudoctor-s3-"))
     key = {"accessKey": S3_ENV["AWS_ACCESS_KEY_ID"], "secretKey": S3_ENV["AWS_SECRET_ACCESS_KEY"]}
     identity = {"name": "test", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
     ports = {
         f"{part}.port{kind}": free_port()
         for part in ("master", "volume", "filer", "s3")
@@ -134,25 +134,25 @@ def running_s3():
     options = {
         **ports,
         **dict.fromkeys(("ip", "ip.bind", "s3.ip.bind"), "127.0.0.1"),
-        "dir": folder,
+        "dir": directory,
         "s3": "true",
-        "s3.config": folder / "s3.json",
+        "s3.config": directory / "s3.json",
         "s3.port.iceberg": 0,
-        "s3.localSocket": folder / "s3.sock",
-        "filer.localSocket": folder / "filer.sock",
+        "s3.localSocket": directory / "s3.sock",
+        "filer.localSocket": directory / "filer.sock",
         "master.telemetry": "false",
         "master.peers": "none",
         "master.volumeSizeLimitMB": 64,
         "volume.max": 32,
     }
-    argv = [weed, f"-logdir={folder}", "server", *(f"-{name}={value}" for name, value in options.items())]
-    with (folder / "log").open("wb") as log:
-        process = subprocess.Popen(argv, cwd=folder, env={"HOME": str(folder)}, stdout=log, stderr=log)
+    argv = [weed, f"-logdir={directory}", "server", *(f"-{name}={value}" for name, value in options.items())]
+    with (directory / "log").open("wb") as log:
+        process = subprocess.Popen(argv, cwd=directory, env={"HOME": str(directory)}, stdout=log, stderr=log)
     try:
         server = S3(ports["s3.port"])
 
         def answers():
-            assert process.poll() is None, (folder / "log").read_text()
+            assert process.poll() is None, (directory / "log").read_text()
             return server.takes_objects()
 
         wait_until(answers, 90, "SeaweedFS")
@@ -160,6 +160,6 @@ def running_s3():
     finally:
         process.kill()
         process.wait()
-        shutil.rmtree(folder)
+        shutil.rmtree(directory)
         for name, port in ports.items():  # It has no option to put these elsewhere.
             Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)

@@ -18,9 +18,9 @@ _AILMENTS = {
 }
 
 
-def simulated_reports(folder):
+def simulated_reports(directory):
     """By ailment, the report of a host whose fourth card has it. `xid` is in the kernel's log."""
-    (root := folder / "root").mkdir()
+    (root := directory / "root").mkdir()
     node = Node(root)
     env = os.environ | {"PATH": f"{TOOLS_PREFIX / 'bin'}:/usr/local/cuda/bin:{os.environ['PATH']}"}
     tools = run_checks(

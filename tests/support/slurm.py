@@ -1,4 +1,4 @@
-"""A real one-node Slurm with stand-in GPUs, reached over loopback, with everything in a private folder."""
+"""A real one-node Slurm with stand-in GPUs, reached over loopback, with everything in a private directory."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ SlurmctldPort={controller_port}
 SlurmdPort={node_port}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
-AuthInfo=socket={folder}/munge.socket
+AuthInfo=socket={directory}/munge.socket
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -33,12 +33,12 @@ KillWait=10
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
-SlurmctldLogFile={folder}/slurmctld.log
-SlurmdLogFile={folder}/slurmd.log
+StateSaveLocation={directory}/state
+SlurmdSpoolDir={directory}/spool
+SlurmctldPidFile={directory}/slurmctld.pid
+SlurmdPidFile={directory}/slurmd.pid
+SlurmctldLogFile={directory}/slurmctld.log
+SlurmdLogFile={directory}/slurmd.log
 NodeName={node} NodeHostname={node} NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000 Gres=gpu:{gpus}
 PartitionName={partition} Nodes={node} Default=YES State=UP MaxTime=50
 PartitionName=urgent Nodes={node} State=UP PriorityTier=10
@@ -49,14 +49,14 @@ PartitionName=urgent Nodes={node} State=UP PriorityTier=10
 class Slurm:
     """Give `env` to whatever calls a Slurm client: without SLURM_CONF, clients ask DNS for a controller."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, directory):
+        self.directory = directory
         self.node = "localhost"
-        self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
+        self.env = {"SLURM_CONF": str(directory / "slurm.conf")}
         self.daemons = {}
 
     def start(self, program, *args):
-        with (self.folder / f"{program}.out").open("ab") as log:
+        with (self.directory / f"{program}.out").open("ab") as log:
             argv = [require(program), *args]
             self.daemons[program] = subprocess.Popen(
                 argv, env={**os.environ, **self.env}, stdout=log, stderr=log
@@ -95,7 +95,7 @@ class Slurm:
         argv = [require(program), *map(str, args)]
         env = {**os.environ, **self.env}
         return subprocess.run(
-            argv, env=env, cwd=self.folder, capture_output=True, text=True, timeout=60, check=check
+            argv, env=env, cwd=self.directory, capture_output=True, text=True, timeout=60, check=check
         )
 
     def is_idle(self):
@@ -115,7 +115,7 @@ def one_node_slurm(gpus=2, extra_config=""):
         daemons.callback(lambda: [slurm.stop(program) for program in reversed(list(slurm.daemons))])
         files = (f"--{kind}-file={name}/munge.{kind}" for kind in ("key", "pid", "log", "seed"))
         slurm.start("munged", "--foreground", "--force", f"--socket={name}/munge.socket", *files)
-        wait_until((slurm.folder / "munge.socket").exists, what="munged")
+        wait_until((slurm.directory / "munge.socket").exists, what="munged")
         slurm.start("slurmctld", "-D", "-c")
         slurm.start("slurmd", "-D", "-N", slurm.node)
         wait_until(slurm.is_idle, timeout=40, what="Slurm's node")
@@ -127,20 +127,20 @@ def one_node_slurm(gpus=2, extra_config=""):
 
 
 def _configure(slurm, gpus, extra):
-    folder = slurm.folder
-    folder.chmod(0o755)
-    (folder / "munge.key").write_bytes(os.urandom(128))
-    (folder / "munge.key").chmod(0o400)
+    directory = slurm.directory
+    directory.chmod(0o755)
+    (directory / "munge.key").write_bytes(os.urandom(128))
+    (directory / "munge.key").chmod(0o400)
     for name in ("state", "spool"):
-        (folder / name).mkdir()
+        (directory / name).mkdir()
     for index in range(gpus):
         # The numbers of /dev/null: Slurm asks only that each GPU be a device.
-        os.mknod(folder / f"gpu{index}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
-    lines = (f"Name=gpu File={folder}/gpu{index} Flags=nvidia_gpu_env\n" for index in range(gpus))
-    (folder / "gres.conf").write_text("".join(lines))
-    (folder / "slurm.conf").write_text(
+        os.mknod(directory / f"gpu{index}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    lines = (f"Name=gpu File={directory}/gpu{index} Flags=nvidia_gpu_env\n" for index in range(gpus))
+    (directory / "gres.conf").write_text("".join(lines))
+    (directory / "slurm.conf").write_text(
         _CONFIG.format(
-            folder=folder,
+            directory=directory,
             node=slurm.node,
             controller_port=free_port(),
             node_port=free_port(),

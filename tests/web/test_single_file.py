@@ -80,14 +80,14 @@ def test_a_failure_replaces_an_earlier_page(tmp_path):
 
 
 def test_only_a_jobs_own_logs_are_quoted(tmp_path):
-    (folder := tmp_path / "job").mkdir()
-    (folder / "memcheck.log").write_text("the tool's words")
+    (directory := tmp_path / "job").mkdir()
+    (directory / "memcheck.log").write_text("the tool's words")
     (tmp_path / "other").write_text("not for the page")
-    (folder / "link").symlink_to(tmp_path / "other")
+    (directory / "link").symlink_to(tmp_path / "other")
     steps = [
         Step("s", [], log=name) for name in ("memcheck.log", "../other", str(tmp_path / "other"), "link")
     ]
-    text = html.unescape(to_html(result_with(steps=steps), str(folder)).decode())
+    text = html.unescape(to_html(result_with(steps=steps), str(directory)).decode())
     assert "the tool's words" in text and "not for the page" not in text
 
 

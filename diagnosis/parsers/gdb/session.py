@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from gpudoctor.diagnosis import catalog
 from gpudoctor.diagnosis.catalog import KnownProblem
-from gpudoctor.diagnosis.causes import attribute, category_of, likely_cause
+from gpudoctor.diagnosis.causes import add_asserts, attribute, category_of, likely_cause
 from gpudoctor.diagnosis.evidence import Finding, Stop
 from gpudoctor.diagnosis.frames import BACKTRACE_LIMIT, Frame, backtrace, fault_frame, is_foreign
 from gpudoctor.diagnosis.observation import Proof, ToolReport
@@ -112,11 +112,7 @@ class DebugSession:
         self.problems.note("gdb.command-failed", words)
 
     def report(self, asserts: list[Finding]) -> ToolReport:
-        findings = self._faults()
-        if asserts:
-            from gpudoctor.diagnosis.program.asserts import add_asserts
-
-            findings = add_asserts(findings, asserts)
+        findings = add_asserts(self._faults(), asserts)
         status = self._blocker() or self._proof()
         return ToolReport(
             "debug",

@@ -35,16 +35,16 @@ def read_report(path: Path, profile: Profile, ncu: str | None) -> None:
 
 def _import(path: Path, profile: Profile, ncu: str) -> None:
     program = os.path.abspath(ncu) if os.sep in ncu else ncu
-    # An empty folder and home keep config.ncu-cfg out.
-    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "output"), "w+b") as output:
+    # An empty directory and home keep config.ncu-cfg out.
+    with tempfile.TemporaryDirectory() as directory, open(Path(directory, "output"), "w+b") as output:
         try:
             status = subprocess.run(
                 [program, "--import", path.absolute(), *DETAILS_OPTIONS],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                cwd=folder,
-                env={**os.environ, "LC_ALL": "C", "HOME": folder},
+                cwd=directory,
+                env={**os.environ, "LC_ALL": "C", "HOME": directory},
                 timeout=IMPORT_TIMEOUT_S,
             ).returncode
         except (OSError, subprocess.TimeoutExpired) as error:
@@ -52,7 +52,7 @@ def _import(path: Path, profile: Profile, ncu: str) -> None:
         output.seek(0)
         if status:
             said = re.findall("ERROR[= :]+(.*)", output.read(BLOCK_BYTES).decode(errors="replace"))
-            raise _unreadable(path, said[0] if said else f"ncu exited with status {status}")
+            raise _unreadable(path, said[0] if said else f"ncu exited with code {status}")
         decoder = Decoder()
         while chunk := output.read(BLOCK_BYTES):
             for text in decoder.feed(chunk):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gpudoctor.diagnosis.causes import attribute
+from gpudoctor.diagnosis.causes import add_asserts, attribute
 from gpudoctor.diagnosis.evidence import Access, Conflict, Finding
 from gpudoctor.diagnosis.frames import (
     Frame,
@@ -21,7 +21,6 @@ from gpudoctor.diagnosis.parsers.sanitizer.numbers import NUMBER, whole_number
 from gpudoctor.diagnosis.parsers.sanitizer.ranking import ranked
 from gpudoctor.diagnosis.parsers.sanitizer.records import SanitizerRecord, read_record
 from gpudoctor.diagnosis.parsers.sanitizer.stacks import HOST_STACK
-from gpudoctor.diagnosis.program.asserts import add_asserts
 from gpudoctor.diagnosis.threads import POINT, describe_threads
 
 GROUP_LIMIT = 200

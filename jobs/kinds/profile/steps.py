@@ -17,7 +17,7 @@ def observe(job: JobContext) -> None:
     options = NcuOptions(job.spec.tool_args)
     ncu = job.tool("ncu")
     report, log = job.directory.path / REPORT, job.directory.path / "ncu.log"
-    # ncu expands % in the folders of the report's path, but not in those of the log's.
+    # ncu expands % in the directories of the report's path, but not in those of the log's.
     files = ["--log-file", str(log), "--export", str(report).replace("%", "%%")]
     prints_metrics = _can_print_metrics(job, options)
     defaults = [*options.without_given(_defaults(job)), *(_PRINT_METRICS if prints_metrics else [])]
@@ -59,7 +59,10 @@ def _defaults(job: JobContext) -> dict[str, object]:
         "--launch-count": profile.launch_count,
     }
     # Such a file could lock the clocks unasked. An ncu too old to read it does not know the option.
-    folders = (job.project or job.workdir, Path(job.env.get("HOME", "/"), ".config", "NVIDIA Corporation"))
-    if any((folder / "config.ncu-cfg").exists() for folder in folders):
+    directories = (
+        job.project or job.workdir,
+        Path(job.env.get("HOME", "/"), ".config", "NVIDIA Corporation"),
+    )
+    if any((directory / "config.ncu-cfg").exists() for directory in directories):
         defaults["--config-file"] = "off"
     return {name: value for name, value in defaults.items() if value}

@@ -16,7 +16,7 @@ _WEAKENS = {
     "--suppressions": "Errors that the suppressions file hides",
     "--target-processes-filter": "Processes outside the filter",
     "--target-processes application-only": "Child processes",
-    "--check-exit-code no": "The program's exit status, by the sanitizer",
+    "--check-exit-code no": "The program's exit code, by the sanitizer",
     "--require-cuda-init no": "That the program used CUDA at all, by the sanitizer",
     "--report-api-errors no": "Failed CUDA calls and launches",
     "--print-level error": "Warnings, which can be real races",
@@ -65,8 +65,8 @@ def not_covered(record: JobRecord, tools: Sequence[str]) -> list[str]:
         gaps += _left_by_padding(record, used.value("--padding") or "0")
     gaps.append("Overruns that stay within shared, local or constant memory, and the host's own accesses.")
     if "initcheck" not in tools or used.value(_SPACE) not in ("shared", "all"):
-        remedy = f": give initcheck --tool-arg={_SPACE}=all" if _SPACE in setup_of(record).usage else ""
-        gaps.append(f"Uninitialized shared memory{remedy}.")
+        fix = f": give initcheck --tool-arg={_SPACE}=all" if _SPACE in setup_of(record).usage else ""
+        gaps.append(f"Uninitialized shared memory{fix}.")
     gaps.append("Races in global memory, and code that this run did not reach, which may be every kernel.")
     if not (record.spec.expect.output or record.spec.expect.files):
         gaps.append("Whether the results are right: add --expect-output or --expect-file.")

@@ -101,7 +101,7 @@ def test_the_suggested_command_quotes_a_file_name_with_a_space():
     assert "--break 'my kernel.cu:6'" in result.next_step
 
 
-def test_a_source_under_the_working_folder_is_named_from_there(tmp_path):
+def test_a_source_under_the_working_directory_is_named_from_there(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src" / "f_uaf.cu").write_text("line\n" * 9)
     result = gpudoctor_json("explain", CORPUS / "live/freed.log", cwd=tmp_path)[1]

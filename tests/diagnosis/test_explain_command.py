@@ -79,7 +79,7 @@ def test_two_findings_at_one_line_are_two_test_cases():
     assert 'name="out-of-bounds: k.cu:3"' in cases and 'name="out-of-bounds: k.cu:3 (2)"' in cases
 
 
-def test_a_folder_is_refused_with_what_to_name_instead(tmp_path):
+def test_a_directory_is_refused_with_what_to_name_instead(tmp_path):
     done = gpudoctor("explain", tmp_path)
     assert done.returncode == 1
     assert "output.log" in done.stderr

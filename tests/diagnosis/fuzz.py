@@ -1,4 +1,4 @@
-"""Fuzzes the reader with atheris: python tests/transcripts/fuzz.py SEED_FOLDER -max_total_time=60"""
+"""Fuzzes the reader with atheris: python tests/diagnosis/fuzz.py SEED_DIRECTORY -max_total_time=60"""
 
 import contextlib
 import importlib
