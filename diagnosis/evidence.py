@@ -1,14 +1,14 @@
 """What a tool saw: findings, profiled launches and debugger stops."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+
+DOCTOR = "check"
+"""The kind of a suggestion to run the doctor."""
 
 
 @dataclass
 class Suggestion:
     """A job to run next. It becomes a command last, since that depends on where the user is."""
-
-    DOCTOR: ClassVar[str] = "check"
 
     text: str
     """The words that lead to the command."""

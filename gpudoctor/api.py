@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from gpudoctor.errors import GpuDoctorError, UsageError, from_os_error
 from gpudoctor.jobs.backend import Backend, JobControl, LocalBackend
@@ -17,6 +18,7 @@ from gpudoctor.jobs.spec import JobSpec
 
 __all__ = ["Backend", "GpuDoctorError", "JobSpec", "Result", "explain", "run"]
 
+T = TypeVar("T")
 PathName = str | os.PathLike[str]
 
 
@@ -36,10 +38,7 @@ def run(
     the job directory cannot be written.
     """
     spec.validate()
-    control = JobControl()
-    control.on_output = on_output or control.on_output
-    control.on_progress = on_progress or control.on_progress
-    control.cancel = cancel or control.cancel
+    control = JobControl(_guarded(on_output), _guarded(on_progress), cancel or threading.Event())
     try:
         workdir = Path(cwd or ".").absolute()
         if not workdir.is_dir():
@@ -48,6 +47,8 @@ def run(
         return (backend or LocalBackend()).run(spec, workdir, chosen, control).result
     except OSError as error:
         raise from_os_error(error) from error
+    except _CallbackError as wrapped:
+        raise wrapped.args[0] from None
 
 
 def explain(
@@ -61,3 +62,18 @@ def explain(
     from gpudoctor.jobs.transcripts import explain_file
 
     return explain_file(path, ignore_benign=ignore_benign, source_roots=source_roots)
+
+
+class _CallbackError(Exception):
+    """Carries a callback's exception past the handlers that would take it for a failure of gpudoctor's."""
+
+
+def _guarded(callback: Callable[[T], None] | None) -> Callable[[T], None]:
+    def call(value: T) -> None:
+        try:
+            if callback:
+                callback(value)
+        except Exception as error:
+            raise _CallbackError(error) from None
+
+    return call

@@ -22,4 +22,8 @@ def python_command(module: str, *arguments: str) -> list[str]:
 
 def import_directories() -> list[str]:
     """Where this process imports from, but for the directory that it happens to run in."""
-    return [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]
+    return [
+        entry
+        for entry in sys.path
+        if isinstance(entry, str) and os.path.isabs(entry) and entry != os.getcwd()
+    ]

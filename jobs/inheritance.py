@@ -7,7 +7,7 @@ from gpudoctor.errors import UsageError
 from gpudoctor.jobs.kind import JobKind
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.options import TOOL_ARG
-from gpudoctor.jobs.secrets import secrets_among
+from gpudoctor.jobs.secrets import may_be_secret
 from gpudoctor.jobs.spec import JobSpec
 
 
@@ -15,7 +15,8 @@ def inherited_options(
     spec: JobSpec, suggestion: Suggestion
 ) -> tuple[list[tuple[str, str | None]], list[str]]:
     """Every option that the suggested kind takes too. Secret environment variables come apart, by name."""
-    kind, secrets = get_kind(suggestion.kind), secrets_among(spec.env)
+    kind = get_kind(suggestion.kind)
+    secrets = [name for name, value in spec.env.items() if may_be_secret(name, value)]
     left_out = {
         *kind.not_inherited,
         *suggestion.options,

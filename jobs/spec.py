@@ -151,7 +151,7 @@ class JobSpec:
     options: dict[str, Any] = field(default_factory=dict)
     """The options of a kind that has no field above."""
     include: list[str] = field(default_factory=list)
-    """More files to upload for a remote job."""
+    """More files for a backend to upload."""
     secret_names: list[str] = field(default_factory=list)
     """Of the secrets that a remote job was submitted with."""
 
@@ -187,6 +187,7 @@ class JobSpec:
     def validate(self) -> None:
         """Raise UsageError for a spec that no host could run."""
         kind = get_kind(self.kind)
+        self._require_text()
         if not (self.command and self.command[0]) and kind.needs_program(self):
             raise UsageError("No program was given.", f"Name it last: gpudoctor {self.kind} -- ./PROGRAM")
         if not 0 < self.timeout < math.inf:
@@ -212,6 +213,16 @@ class JobSpec:
         kind.validate_options(self)
         self.expect.validate()
         self.debug.validate()
+
+    def _require_text(self) -> None:
+        """For specs that are built in Python, where nothing else has checked their types."""
+        lists = {"command": self.command, "tool_args": self.tool_args, "artifacts": self.artifacts}
+        lists |= {"build.args": self.build.args, "env": [*self.env, *self.env.values()]}
+        for name, words in lists.items():
+            if not (isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)):
+                raise UsageError(
+                    f"The spec's {name} must hold separate strings.", "Use str() for paths and numbers."
+                )
 
 
 def _holds_nul(value: object) -> bool:

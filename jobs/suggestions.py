@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpudoctor.diagnosis.evidence import Suggestion
+from gpudoctor.diagnosis.evidence import DOCTOR, Suggestion
 from gpudoctor.jobs.kinds import KINDS
 from gpudoctor.jobs.result import Result
 
@@ -45,9 +45,9 @@ def as_advice(fix: str, suggestion: Suggestion | None, origin: Origin) -> str:
 
 def _rendered(suggestion: Suggestion | None, origin: Origin) -> Suggestion | None:
     """None for a later release's kind, whose command stands as its host wrote it."""
-    if suggestion is None or suggestion.kind not in (*KINDS, Suggestion.DOCTOR):
+    if suggestion is None or suggestion.kind not in (*KINDS, DOCTOR):
         return None
-    words = _doctor(suggestion, origin) if suggestion.kind == Suggestion.DOCTOR else _job(suggestion, origin)
+    words = _doctor(suggestion, origin) if suggestion.kind == DOCTOR else _job(suggestion, origin)
     return dataclasses.replace(suggestion, command=" ".join(["gpudoctor", *words]))
 
 
@@ -57,7 +57,7 @@ def _doctor(suggestion: Suggestion, origin: Origin) -> Iterator[str]:
         yield from ("show", _quote(origin.host)) if origin.host else ()
         yield from _words(origin.connection)
     else:
-        yield Suggestion.DOCTOR
+        yield DOCTOR
         yield from _words((flag, value or None) for flag, value in suggestion.options.items())
 
 
@@ -71,7 +71,7 @@ def _job(suggestion: Suggestion, origin: Origin) -> Iterator[str]:
         flags, secrets = inherited_options(spec, suggestion)
         yield from _words(flags)
         # Results go into CI logs and reports, so the shell is left to fill in a secret.
-        yield from (f'--env {name}="${name}"' for name in secrets)
+        yield from (f'--env {name}="${{{name}:?}}"' for name in secrets)
     yield from _words((flag, value or None) for flag, value in suggestion.options.items())
     yield "--"
     yield from map(_quote, spec.command if spec and spec.command else ["PROGRAM"])

@@ -28,7 +28,7 @@ class Pipe:
         self._on_failure = on_failure
         self._source, self.fd = os.pipe()
         self._sink = sink
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
         self._writers_gone = threading.Event()
         self._thread = threading.Thread(target=self._carry, daemon=True)
 
@@ -49,13 +49,13 @@ class Pipe:
             while True:
                 # A process that will not die holds the pipe open, so its end cannot be waited for.
                 last_look = self._writers_gone.is_set()
-                if select.select([self._source], [], [], 0 if last_look else 0.2)[0]:
+                if _wait_readable([self._source], 0 if last_look else 0.2):
                     if not (chunk := os.read(self._source, _CHUNK_BYTES)):
                         return
                     self._sink(chunk)
                 elif last_look:
                     return
-        except Exception as error:
+        except BaseException as error:
             self._failure = error
             self._on_failure()
         finally:
@@ -114,7 +114,7 @@ class Supervisor:
         deadline = time.monotonic() + timeout_s
         with _exit_notices(child) as notices:
             while not self.cancel.is_set() and time.monotonic() < deadline:
-                select.select(notices, [], [], _POLL_S)
+                _wait_readable(notices, _POLL_S)
                 if child.poll() is not None:
                     return child.returncode
         return None
@@ -134,6 +134,14 @@ class Supervisor:
         child.poll()
         process_tree.reap_children()
         return survivors
+
+
+def _wait_readable(descriptors: list[int], timeout_s: float) -> bool:
+    """Not by select(), which refuses descriptors from 1,024 up."""
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(timeout_s * 1000))
 
 
 @contextlib.contextmanager

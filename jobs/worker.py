@@ -4,6 +4,7 @@ The worker reads its order from stdin, and cancels the job at any further byte o
 """
 
 import contextlib
+import dataclasses
 import os
 import pickle
 import signal
@@ -40,6 +41,9 @@ def run_in_worker(
     """An exception, such as KeyboardInterrupt or one from a callback, ends the job before it is raised."""
     directory, errors, callback_failed = JobDirectory(order.directory), bytearray(), threading.Event()
     directory.result.unlink(missing_ok=True)
+    # JSON would spoil arguments that are not UTF-8, and the worker could not import a caller's subclass.
+    spec = JobSpec(**{field.name: getattr(order.spec, field.name) for field in dataclasses.fields(JobSpec)})
+    message = pickle.dumps(order._replace(spec=spec))
 
     def keep_errors(chunk: bytes) -> None:
         errors[:] = (errors + chunk)[-_ERROR_BYTES:]
@@ -56,6 +60,7 @@ def run_in_worker(
         worker = subprocess.Popen(
             python_command(__name__, str(steps.fd)),
             cwd=cwd,
+            env={**os.environ, "PWD": str(cwd)} if cwd else None,
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=stdout.fd,
@@ -64,8 +69,7 @@ def run_in_worker(
             start_new_session=True,
         )
         try:
-            # JSON would spoil arguments that are not UTF-8.
-            _send(worker, pickle.dumps(order))
+            _send(worker, message)
             deadline = time.monotonic() + order.spec.longest_s()
             while worker.poll() is None and time.monotonic() < deadline:
                 if cancel.is_set() or callback_failed.wait(_POLL_S):
@@ -75,9 +79,9 @@ def run_in_worker(
     if result := directory.read_result():
         return result
     said = errors.decode(errors="replace").strip().rpartition("\n")[2]
-    message = f"The job's process ended without a result (exit code {worker.returncode}). {said}".strip()
+    cause = f"The job's process ended without a result (exit code {worker.returncode}). {said}".strip()
     fix = "Check that the machine has free memory and disk space, then rerun."
-    return failure(order.spec.kind, GpuDoctorError(message, fix, reason="no-result"))
+    return failure(order.spec.kind, GpuDoctorError(cause, fix, reason="no-result"))
 
 
 def _send(worker: "subprocess.Popen[bytes]", data: bytes) -> None:

@@ -43,7 +43,12 @@ class CoordinatorBackend:
 
     def submit(self, spec: JobSpec, cwd: Path) -> Job:
         return self.client.submit(
-            spec, placement=self.placement, secrets=self.secrets, cwd=cwd, on_upload=self.on_upload
+            spec,
+            include=spec.include,
+            placement=self.placement,
+            secrets=self.secrets,
+            cwd=cwd,
+            on_upload=self.on_upload,
         )
 
     def follow(self, job: Job, cwd: Path, job_dir: Path | None, control: JobControl) -> FinishedJob:
@@ -99,9 +104,11 @@ class CoordinatorBackend:
             for chunk in self.client.follow(job.id, on_queued=on_queued):
                 copy.write(chunk)
                 control.on_output(chunk)
-        job = self.client.wait(job.id)
+        ended = self.client.wait(job.id)
         self.client.fetch(job.id, directory.path, transcript=False)
-        return job
+        # The first release's coordinator does not keep these.
+        ended.spec.include, ended.spec.secret_names = job.spec.include, job.spec.secret_names
+        return ended
 
     @contextlib.contextmanager
     def _cancelling(self, job_id: str, control: JobControl) -> Iterator[None]:

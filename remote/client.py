@@ -113,11 +113,10 @@ class Client:
     ) -> Job:
         """Upload what `spec` needs from `cwd`, and queue it. `on_upload` gets the bytes sent and in all."""
         _check_sendable(spec, secrets or {})
-        include = list(dict.fromkeys([*spec.include, *include]))
         inputs = gather_inputs(spec, include, Path(cwd) if cwd else None)
         hidden = {**secrets_among(spec.env), **(secrets or {})}
         inputs.spec.env = {name: value for name, value in spec.env.items() if name not in hidden}
-        inputs.spec.include, inputs.spec.secret_names = include, list(hidden)
+        inputs.spec.include, inputs.spec.secret_names = list(include), []
         placement = placement or Placement()
         submission = Submission(
             inputs.spec,
@@ -127,13 +126,15 @@ class Client:
             secrets=hidden,
         )
         try:
-            return self._queue("/jobs", submission)
+            job = self._queue("/jobs", submission)
         except RefusedError as error:
-            if error.reason != "bad-record" or not (include or hidden):
+            if error.reason != "bad-record" or not include:
                 raise
-        # The first release's coordinator refuses these two fields, which now serve only suggested commands.
-        submission.spec.include, submission.spec.secret_names = [], []
-        return self._queue("/jobs", submission)
+            # The first release's coordinator refuses this field, which now serves only suggested commands.
+            submission.spec.include = []
+            job = self._queue("/jobs", submission)
+        job.spec.include, job.spec.secret_names = list(include), list(hidden)
+        return job
 
     def job(self, job_id: str) -> Job:
         """Here and below, a unique prefix of the id will do."""

@@ -45,8 +45,8 @@ class UnreachableError(GpuDoctorError):
 
     reason = "coordinator-unreachable"
 
-    def __init__(self, message: str, fix: str, *, sent: bool, reason: str | None = None) -> None:
-        super().__init__(message, fix, reason=reason)
+    def __init__(self, message: str, remedy: str, *, sent: bool, reason: str | None = None) -> None:
+        super().__init__(message, remedy, reason=reason)
         self.sent = sent
 
 

@@ -2,22 +2,26 @@
 
 import re
 
-from gpudoctor.jobs.result import Result
+from gpudoctor.diagnosis.evidence import DOCTOR, Suggestion
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.suggestions import Flags, Origin, render_suggestions
 from gpudoctor.remote.protocol import Job, Placement
 
-_VERSION_1_COMMAND = r"\bgpudoctor (?:sanitize|debug|profile|run|triage)\b(?! --remote)"
+_VERSION_1_ADVICE = (
+    r"(?s)(.{0,2000}?): gpudoctor (sanitize|debug|profile|run|triage|check)((?: --[\w-]+ \S+)*)(?: -- .*)?"
+)
 
 
 def render_for_job(job: Job, connection: Flags = ()) -> None:
     """`connection` holds the options with which this user reaches the coordinator."""
     if not (result := job.result):
         return
+    result.suggestion = result.suggestion or _from_version_1(result.next_step)
+    for finding in result.findings:
+        finding.suggestion = finding.suggestion or _from_version_1(finding.hint)
     render_suggestions(
         result, remote_origin(job.spec, job.placement)._replace(host=job.host, connection=connection)
     )
-    _send_version_1_commands_back(result)
     name = job.spec.command[0] if job.spec.command else ""
     if (
         result.reason == "program-missing"
@@ -48,10 +52,11 @@ def remote_origin(spec: JobSpec, placement: Placement) -> Origin:
     return Origin(spec, flags)
 
 
-def _send_version_1_commands_back(result: Result) -> None:
-    """The first release's agents gave their suggestions only as text, worded for their own machine."""
-    if result.next_step and not result.suggestion:
-        result.next_step = re.sub(_VERSION_1_COMMAND, r"\g<0> --remote", result.next_step)
-    for finding in result.findings:
-        if finding.hint and not finding.suggestion:
-            finding.hint = re.sub(_VERSION_1_COMMAND, r"\g<0> --remote", finding.hint)
+def _from_version_1(advice: str | None) -> Suggestion | None:
+    """The first release's agents gave a suggestion only as text, worded for their own machine."""
+    found = re.fullmatch(_VERSION_1_ADVICE, advice or "")
+    # Without a program, a job's command was a pattern to fill in.
+    if not found or (found[2] != DOCTOR and found.end(3) == found.end()):
+        return None
+    words = [word.strip("'") for word in found[3].split()]
+    return Suggestion(found[1], found[2], dict(zip(words[::2], words[1::2], strict=True)))

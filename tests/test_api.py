@@ -15,7 +15,7 @@ from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.runner import run_job
 from gpudoctor.remote import CoordinatorBackend
 from support import CORPUS, EXAMPLES, wait_until
-from support.agents import running_fleet, shell
+from support.agents import processes_with, running_fleet, shell
 
 ESCAPES = "setsid sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do :; done; echo started; "
 PREAMBLE = """
@@ -91,13 +91,19 @@ def test_the_job_ends_with_its_caller(tmp_path, number):
     wait_until(lambda: has_ended(tmp_path / "pid"))
 
 
-def test_a_callback_that_fails_ends_the_job_and_is_raised(tmp_path):
-    with pytest.raises(ZeroDivisionError):
-        api.run(shell(ESCAPES + "sleep 300"), tmp_path, on_output=lambda _: 1 / 0)
-    assert has_ended(tmp_path / "pid")
+def test_a_caller_may_have_many_open_files_an_odd_path_and_its_own_spec_class(tmp_path):
+    code = """
+import os, pathlib, resource, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))
+files = [os.open(os.devnull, os.O_RDONLY) for _ in range(1100)]
+sys.path.append(pathlib.Path("/"))
+class Mine(api.JobSpec): pass
+api.run(Mine("run", ["printenv", "PWD"], gpus=0), "/usr", on_output=sys.stdout.buffer.write)
+"""
+    assert caller(code, tmp_path).communicate(timeout=60)[0] == "/usr\n"
 
 
-@pytest.fixture(params=["local", "coordinator"])
+@pytest.fixture(scope="module", params=["local", "coordinator"])
 def backend(request, tmp_path_factory):
     if request.param == "local":
         yield None
@@ -127,10 +133,24 @@ def test_every_backend_streams_keeps_files_and_cancels(backend, tmp_path):
     )
 
 
+@pytest.mark.parametrize("error", [BrokenPipeError, SystemExit])
+def test_a_callbacks_exception_ends_the_job_and_is_raised(backend, error):
+    def fail(_):
+        raise error
+
+    mark = f"mark-{os.urandom(8).hex()}"
+    spec = api.JobSpec("run", ["sh", "-c", "echo started; sleep 300; true", mark], gpus=0)
+    with pytest.raises(error):
+        api.run(spec, backend=backend, on_output=fail)
+    wait_until(lambda: not processes_with(mark))
+
+
 @pytest.mark.parametrize(
     ("spec", "cwd", "words"),
     [
         (api.JobSpec("sanitise", ["true"]), None, "Did you mean 'sanitize'?"),
+        (api.JobSpec("run", "echo hi"), None, "separate strings"),
+        (api.JobSpec("run", ["true"], env={"A": 1}), None, "separate strings"),
         (api.JobSpec("run", []), None, "No program"),
         (api.JobSpec("run", ["true"], options={"window": 1}), None, "no option 'window'"),
         (api.JobSpec("run", ["true"]), "/absent", "does not exist"),

@@ -2,7 +2,7 @@
 
     executor.py    reserves the GPUs (gpus.py) and takes a waiting runner (standby.py)
     execution.py   unpacks the inputs, and sees the runner through, within the host's limits (policy.py)
-    runner.py      the runner's process, in its sandbox (sandbox.py, mounts.py, variables.py)
+    runner.py      the runner's process, in its sandbox (sandbox.py, mounts.py, environment.py)
 
-On its way to the spool, output passes through masking.py and a cap, and files through collecting.py.
+On its way to the spool, output passes through masking.py and a cap, and files through artifacts.py.
 """

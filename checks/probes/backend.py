@@ -16,7 +16,7 @@ ENTRY_POINT = "__rustc_codegen_backend"
 CACHE, CHECKOUT, CONFIG = "shared cache", "checkout", "the project's config"
 
 
-class Backend(NamedTuple):
+class OxideBackend(NamedTuple):
     place: Found
     exists: bool = False
     built: float = 0
@@ -42,7 +42,7 @@ def cargo_oxide(host: Host) -> Found | None:
     return on_path(host, "cargo-oxide", also_in=[f"{host.cargo_home}/bin"])
 
 
-def backend(host: Host) -> Backend:
+def backend(host: Host) -> OxideBackend:
     root, project = host.fact(rust.sysroot), host.project
     named = variable_roots(host, ["CUDA_OXIDE_BACKEND"])
     dead = named[0].path if named and not os.path.exists(named[0].path) else None
@@ -56,14 +56,14 @@ def backend(host: Host) -> Backend:
     else:
         place = Found(f"{host.cargo_home}/cuda-oxide/{FILE_NAME}", CACHE)
     if not os.path.exists(place.path):
-        return Backend(place, dead_override=dead)
+        return OxideBackend(place, dead_override=dead)
     # The names of the libraries that it needs stand near the start, in its dynamic string table.
     head = read_bytes(place.path)
     needed = re.search(rb"librustc_driver-[0-9a-f]+\.so", head)
     lacking = None
     if needed and root and not os.path.exists(f"{root.path}/lib/{needed[0].decode()}"):
         lacking = needed[0].decode()
-    return Backend(place, True, os.path.getmtime(place.path), _defect(place.path, head), lacking, dead)
+    return OxideBackend(place, True, os.path.getmtime(place.path), _defect(place.path, head), lacking, dead)
 
 
 def _defect(path: str, head: bytes) -> str | None:
@@ -114,3 +114,7 @@ def _head_commit(git: str) -> str | None:
         packed = (line for line in read_text(f"{git}/packed-refs").splitlines() if line.endswith(f" {ref}"))
         head = read_text(f"{git}/{ref}") or next(packed, "")
     return head[:40] if re.match(r"[0-9a-f]{40}", head) else None
+
+
+# Released names.
+Backend = OxideBackend

@@ -11,8 +11,8 @@ from gpudoctor.checks.probes.backend import (
     CHECKOUT,
     CONFIG,
     FILE_NAME,
-    Backend,
     Cache,
+    OxideBackend,
     backend,
     cache,
     cargo_oxide,
@@ -27,7 +27,7 @@ GET_CARGO_OXIDE = (
 
 
 @check("oxide.backend", backend, cargo_oxide)
-def backend_file(found: Backend, installed: Found | None) -> Outcome:
+def backend_file(found: OxideBackend, installed: Found | None) -> Outcome:
     """The codegen backend that a build will take is there, and is a shared library for the active rustc."""
     override = (
         f"CUDA_OXIDE_BACKEND names {found.dead_override}, which does not exist. "
@@ -51,7 +51,7 @@ def backend_file(found: Backend, installed: Found | None) -> Outcome:
 
 
 @check("compat.backend", backend, cache, purposes=["oxide"])
-def backend_fits(found: Backend, shared: Cache) -> Outcome:
+def backend_fits(found: OxideBackend, shared: Cache) -> Outcome:
     """A backend that builds will take as it is can be loaded by the active rustc."""
     rebuilt = found.place.rule == CHECKOUT or (
         found.place.rule == CACHE and (shared.other_rustc or shared.newer)
@@ -64,7 +64,7 @@ def backend_fits(found: Backend, shared: Cache) -> Outcome:
 
 
 @check("oxide.cache", cache, backend, rust.pin)
-def shared_cache(shared: Cache, used: Backend, pin: Pin | None) -> Outcome:
+def shared_cache(shared: Cache, used: OxideBackend, pin: Pin | None) -> Outcome:
     """The cached backend is not stale, and matches the project's pin and Cargo.lock."""
     if shared.built is None:
         return Outcome("skip", "There is no cached backend.")
@@ -92,7 +92,7 @@ def shared_cache(shared: Cache, used: Backend, pin: Pin | None) -> Outcome:
 
 
 @check("oxide.config", rust.project, backend, purposes=["oxide"])
-def project_config(project: Project | None, used: Backend) -> Outcome:
+def project_config(project: Project | None, used: OxideBackend) -> Outcome:
     """.cargo/cuda-oxide.toml is absent or valid, and a backend that it names exists."""
     if not (project and (config := project.config)):
         return Outcome("skip", "There is no .cargo/cuda-oxide.toml.")
@@ -111,13 +111,13 @@ def project_config(project: Project | None, used: Backend) -> Outcome:
     return outcome.noting(path=config.path, default_arch=config.default_arch)
 
 
-def _backend_problem(found: Backend) -> str | None:
+def _backend_problem(found: OxideBackend) -> str | None:
     if found.lacking_driver:
         return f"{found.place} was built for another rustc: the active one has no {found.lacking_driver}."
     return f"{found.place} {found.defect}." if found.defect else None
 
 
-def _rebuild(found: Backend) -> str:
+def _rebuild(found: OxideBackend) -> str:
     if found.place.rule == CACHE:
         return (
             f"rm {shlex.quote(found.place.path)} && cargo oxide update"

@@ -74,11 +74,10 @@ def run(args: argparse.Namespace) -> int:
         _list_checks(as_json=form == "json")
         return 0
     if args.output:
-        from gpudoctor.report_files import require_replaceable
+        from gpudoctor.report_files import doctor_format, require_replaceable
 
-        require_replaceable(
-            "--output", args.output, "json" if form == "text" else form, filter(None, [args.config])
-        )
+        written_as = doctor_format("json" if form == "text" else form, (check.id for check in all_checks()))
+        require_replaceable("--output", args.output, written_as, filter(None, [args.config]))
     data = _examine(args)
     text, status = _render(data, form)
     if args.output:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.cli.options.reports import report_paths
+from gpudoctor.cli.options.reports import own_stream, report_paths
 from gpudoctor.errors import UsageError
 from gpudoctor.files import readable_json
 from gpudoctor.jobs.result import EXIT_CODES, Result
@@ -43,12 +43,16 @@ def write_reports(result: Result, args: argparse.Namespace, transcript: str | No
     """Whether every file was written. One that cannot be must not cost the user the result itself."""
     written = True
     for form, path in report_paths(args).items():
-        from gpudoctor.report_files import require_replaceable
+        from gpudoctor.report_files import RESULT_FORMATS, require_replaceable
 
         try:
-            # Again, since the job may have written that file.
-            require_replaceable(f"--{form}", path, form)
             content = _as_report(form, result, transcript)
+            if stream := own_stream(path):
+                stream.flush()
+                stream.buffer.write(content)
+                continue
+            # Again, since the job may have written that file.
+            require_replaceable(f"--{form}", path, RESULT_FORMATS[form])
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         except (OSError, UsageError) as error:

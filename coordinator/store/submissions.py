@@ -1,5 +1,6 @@
 """What users do to jobs: submit, rerun and cancel."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,8 @@ from gpudoctor.coordinator.store.tokens import Caller, digest
 from gpudoctor.coordinator.store.uploads import use_bundle
 from gpudoctor.coordinator.validation import check_idempotency_key, check_submission
 from gpudoctor.jobs.result import Result
-from gpudoctor.remote.protocol import Job, Submission
+from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.remote.protocol import Job, Placement, Submission
 
 
 def submit(
@@ -29,7 +31,9 @@ def submit(
     fields = {
         "kind": submission.spec.kind,
         "needs": Needs.of(submission.spec, submission.placement).key,
-        "spec": document(submission.spec, received.get("spec")),
+        "spec": document(
+            submission.spec, {**received.get("spec", {}), "secret_names": list(submission.secrets)}
+        ),
         "placement": document(submission.placement, received.get("placement")),
         "bundle": submission.bundle,
         "secrets": document(submission.secrets) if submission.secrets else None,
@@ -117,16 +121,19 @@ def _add(
     earlier = session.one(
         "SELECT id, spec, placement, bundle FROM jobs WHERE submit_key = :key", key=submit_key
     )
-    same = earlier.bundle == fields["bundle"] and all(
-        parsed(dict, getattr(earlier, name)) == parsed(dict, fields[name]) for name in ("spec", "placement")
-    )
-    if not same:
+    if _request(earlier._asdict()) != _request(fields):
         raise StateConflict(
             f"This idempotency key was used for another job, {earlier.id}.",
             "Use a new key.",
             reason="key-reused",
         )
     return earlier.id
+
+
+def _request(job: Mapping[str, Any]) -> tuple[object, ...]:
+    """What was asked for, whichever release stored it."""
+    spec = dataclasses.replace(parsed(JobSpec, job["spec"]), include=[], secret_names=[])
+    return spec, parsed(Placement, job["placement"]), job["bundle"]
 
 
 def _job(store: Store, added: Row | str, read: Reading) -> Job:

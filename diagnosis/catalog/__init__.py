@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from gpudoctor.diagnosis.evidence import Suggestion
+from gpudoctor.diagnosis.evidence import DOCTOR, Suggestion
 
 Effect = Literal["fault", "tool-error", "no-proof", "gap", "note", "harmless"]
 """What a problem means for a run: the program is at fault, the tool could not work, the run proves nothing,
@@ -85,4 +85,4 @@ def all_problems() -> Iterator[KnownProblem]:
 
 
 def doctor(purpose: str, text: str = "Check the machine") -> Suggestion:
-    return Suggestion(text, Suggestion.DOCTOR, {"--for": purpose})
+    return Suggestion(text, DOCTOR, {"--for": purpose})

@@ -2,7 +2,7 @@
 
 import signal
 
-from gpudoctor.diagnosis.evidence import Finding, Suggestion
+from gpudoctor.diagnosis.evidence import DOCTOR, Finding, Suggestion
 from gpudoctor.jobs.decision.assessment import CANCELLED, Assessment, Conclusion
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.record import JobRecord, OxideBuild, StepRecord
@@ -77,7 +77,7 @@ def _no_report(record: JobRecord, step: StepRecord, tool: str) -> Conclusion:
     message = f"{tool} wrote no report" + (f": {' '.join(lines[:2])[:300]}" if lines else ".")
     if record.spec.tool_args:
         return Conclusion("error", "tool-failed", message, "Check the --tool-arg options.")
-    suggestion = Suggestion("Test the tool", Suggestion.DOCTOR, {"--deep": ""})
+    suggestion = Suggestion("Test the tool", DOCTOR, {"--deep": ""})
     return Conclusion("error", "tool-failed", message, suggestion=suggestion)
 
 

@@ -1,10 +1,11 @@
 """No report option replaces an input, or a file that is not a report of its format."""
 
 import shutil
+import subprocess
 
 import pytest
 
-from support import CORPUS, gpudoctor
+from support import CORPUS, GPUDOCTOR, gpudoctor
 from support.release import extract
 
 FLAGS = ("--html", "--sarif", "--junit")
@@ -96,3 +97,38 @@ def test_the_doctor_replaces_only_its_own_report(tmp_path, form):
     (tmp_path / "notes").write_text("my notes\n")
     done = gpudoctor(*words, tmp_path / "notes")
     assert ("would overwrite" in done.stderr, (tmp_path / "notes").read_text()) == (True, "my notes\n")
+
+
+@pytest.mark.parametrize("spelling", ["absent/../kept", "kept/", "kept/."])
+def test_no_spelling_of_a_path_gets_past_the_check(tmp_path, spelling):
+    shutil.copy(FAULTY, tmp_path / "kept")
+    refused(tmp_path, "explain", "--html", spelling, "kept")
+    refused(tmp_path, "--only", "host", "--output", spelling)
+
+
+@pytest.mark.parametrize(
+    ("form", "content"),
+    [
+        ("json", '{"schema_version": 2, "checks": ["lint"]}'),
+        ("json", '{"schema_version": 1, "offer": {"ready": {}, "checks": []}}'),
+        ("npd", "train.py: lower the learning rate\n"),
+    ],
+)
+def test_the_doctor_keeps_a_file_that_only_resembles_its_report(tmp_path, form, content):
+    (tmp_path / "kept").write_text(content)
+    done = gpudoctor("--only", "host", "--format", form, "--output", tmp_path / "kept")
+    assert ("would overwrite" in done.stderr, (tmp_path / "kept").read_text()) == (True, content)
+
+
+def test_a_report_cannot_share_its_name_with_the_programs_own(tmp_path):
+    refused(tmp_path, "run", "--gpus", "0", "--junit", "out.xml", "--", "true", "--junitxml=out.xml")
+
+
+def test_a_report_can_follow_the_output_into_a_redirected_stdout(tmp_path):
+    with (tmp_path / "all").open("w") as stdout:
+        subprocess.run(
+            [*GPUDOCTOR, "run", "--gpus", "0", "--junit", "/dev/stdout", "echo", "hi"],
+            stdout=stdout,
+            check=True,
+        )
+    assert (tmp_path / "all").read_text().startswith("hi\n<?xml")

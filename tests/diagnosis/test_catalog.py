@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from gpudoctor.diagnosis import catalog, parsers
-from gpudoctor.diagnosis.evidence import Suggestion
+from gpudoctor.diagnosis.evidence import DOCTOR
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.vocabulary import CATEGORIES, REASONS
 from support import ROOT
@@ -39,7 +39,7 @@ def test_every_entry_is_well_formed():
         verdict = {"tool-error": "error", "no-proof": "inconclusive"}.get(problem.effect)
         assert problem.reason in (REASONS[verdict] if verdict else [""]), problem.id
         assert problem.effect != "fault" or problem.category in CATEGORIES, problem.id
-        if problem.suggestion and problem.suggestion.kind != Suggestion.DOCTOR:
+        if problem.suggestion and problem.suggestion.kind != DOCTOR:
             flags = {option.flag for option in get_kind(problem.suggestion.kind).all_options()}
             assert set(problem.suggestion.options) <= flags, problem.id
 

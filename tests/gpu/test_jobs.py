@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import gpudoctor, gpudoctor_json
+from gpudoctor import api
+from support import gpudoctor, gpudoctor_json, paste
 from support.planted import CORRECT, PLANTED, diagnosis
 
 pytestmark = pytest.mark.gpu
@@ -88,6 +89,23 @@ def test_sanitize_builds_a_source_file_and_shows_its_line(job):
     assert "c[i] = a[i % N] + 1.0f;" in first["source"]
     assert "NVIDIA" in result["machine"]["gpus"][0]
     assert {"driver", "compute-sanitizer"} <= set(result["machine"]["versions"])
+
+
+def test_the_suggested_command_stops_in_the_faulting_thread(job, programs):
+    _, result = job("triage", "faults.cu oob", "--build-arg", "-DUNUSED=1", "--lineinfo")
+    stopped = paste(result["suggestion"]["command"], programs, {})
+    assert "-DUNUSED=1" in stopped["steps"][0]["command"]
+    assert (stopped["stops"][0]["line"], stopped["stops"][0]["thread"]) == (17, [232, 0, 0]), stopped
+
+
+def test_the_api_gives_the_commands_diagnosis(programs):
+    first = api.run(api.JobSpec("triage", ["./faults", "race"]), programs).findings[0]
+    assert (first.category, first.line) == ("race", 33)
+
+
+def test_triage_does_not_pass_a_program_that_launches_nothing(job, programs):
+    (programs / "idle.cu").write_text("__global__ void never() {}\nint main() { return cudaFree(0); }\n")
+    assert job("triage", "idle.cu")[1]["reason"] == "no-kernels"
 
 
 def test_a_program_cannot_speak_for_the_sanitizer(job):

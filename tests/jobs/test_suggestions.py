@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import httpx
@@ -19,7 +18,7 @@ from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.kinds import KINDS, get_kind
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.suggestions import Origin, as_advice
-from support import CORPUS, GPUDOCTOR, gpudoctor_json, require
+from support import CORPUS, gpudoctor_json, paste, require
 from support.agents import running_fleet
 from support.site import post
 from support.transcripts import read, recording
@@ -28,20 +27,6 @@ SOURCE = """#include <cstdio>
 #include <cstdlib>
 int main(int argc, char** argv) { printf("%d %s %s\\n", SIZE, getenv("MODE"), argv[1]); return 3; }
 """
-
-
-def paste(command, cwd, env):
-    """Run a command in a shell, and return its JSON result."""
-    gpudoctor = f'gpudoctor() {{ local kind=$1; shift; {shlex.join(GPUDOCTOR)} "$kind" --json "$@"; }}'
-    done = subprocess.run(
-        ["bash", "-c", f"{gpudoctor}; {command}"],
-        cwd=cwd,
-        env=os.environ | env,
-        capture_output=True,
-        timeout=120,
-    )
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout)
 
 
 def output_of(result):
@@ -104,6 +89,21 @@ def test_a_remote_jobs_suggestion_works_from_the_terminal_and_from_its_page(tmp_
         token_only = {"GPUDOCTOR_TOKEN": fleet.token, "API_KEY": "not-a-real-key"}
         _, shown = gpudoctor_json("jobs show", "--url", fleet.url, first["id"], env=token_only)
         assert paste(shown["suggestion"]["command"], project, token_only)["host"] == "gpu1"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_hidden"),
+    [
+        ("PGPASSWORD", "abc", True),
+        ("OPENAI_APIKEY", "sk-123456", True),
+        ("DATABASE_URL", "postgres://me:abc@db/x", True),
+        ("TOKENIZERS_PARALLELISM", "false", False),
+        ("HF_ENDPOINT", "http://127.0.0.1:8080/a@b", False),
+    ],
+)
+def test_what_may_be_a_secret_stays_out_of_a_suggestion(name, value, is_hidden):
+    advice = as_advice("", Suggestion("Run", "triage"), Origin(JobSpec("run", ["./app"], env={name: value})))
+    assert (value not in advice, f'"${{{name}:?}}"' in advice) == (is_hidden, is_hidden)
 
 
 def sample(option):

@@ -70,6 +70,17 @@ def test_a_finding_arrives_with_a_command_for_the_gpu_host(mixed):
     assert client.json("jobs rerun", result["id"], env=fleet.env)[0] == 86
 
 
+def test_a_suggestion_keeps_the_jobs_options(mixed, tmp_path):
+    fleet, client = mixed[0], Installation(ROOT)
+    (tmp_path / "in.txt").touch()
+    env = fleet.env | {"API_KEY": "not-a-real-key"}
+    _, result = client.json(
+        "run --remote --gpus 0 --env A=1 --include in.txt --secret API_KEY", "false", env=env, cwd=tmp_path
+    )
+    options = "--remote --include in.txt --secret API_KEY --gpus 0 --env A=1"
+    assert result["next_step"] == f"Find the cause: gpudoctor triage {options} -- false"
+
+
 def test_a_program_written_for_the_release_runs(mixed):
     fleet, client = mixed
     assert json.loads(client.run_python(PROGRAM, env=fleet.env)) == ["hello\n", "clean", "gpu1"]

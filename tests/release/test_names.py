@@ -3,6 +3,8 @@
 import dataclasses
 import importlib
 import json
+import re
+from collections import Counter
 
 import pytest
 
@@ -104,3 +106,10 @@ def test_old_names_are_the_new_objects():
     assert (JobFolder, Session) == (JobDirectory, DebugSession)
     with pytest.raises(ModuleNotFoundError, match=r"gpudoctor\.jobs\.transcripts\.gdb\.absent"):
         importlib.import_module("gpudoctor.jobs.transcripts.gdb.absent")
+
+
+def test_only_the_two_public_hosts_share_a_class_name():
+    sources = [path for package in (ROOT / "gpudoctor").iterdir() for path in (package, *package.rglob("*"))]
+    text = "\n".join(path.read_text() for path in sources if path.suffix == ".py")
+    names = Counter(re.findall(r"^class ([A-Z]\w*)", text, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == ["Host"]

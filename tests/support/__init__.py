@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -54,6 +55,20 @@ def gpudoctor_json(command, *args, **options):
     assert done.stdout, done.stderr
     assert not re.search(r'File ".*/gpudoctor/cli/main.py"', done.stderr), done.stderr
     return done.returncode, json.loads(done.stdout)
+
+
+def paste(command, cwd, env):
+    """Run a command in a shell, and return its JSON result."""
+    gpudoctor = f'gpudoctor() {{ local kind=$1; shift; {shlex.join(GPUDOCTOR)} "$kind" --json "$@"; }}'
+    done = subprocess.run(
+        ["bash", "-c", f"{gpudoctor}; {command}"],
+        cwd=cwd,
+        env=os.environ | env,
+        capture_output=True,
+        timeout=120,
+    )
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
 
 
 def wait_until(condition, timeout=20, what="the condition"):

@@ -32,7 +32,8 @@ KIND = JobKind(
         Option("--script", "debug.script", "your own cuda-gdb command file", "FILE"),
         Option("--core", "debug.core", "read a GPU core dump instead of running", "FILE"),
     ),
-    not_inherited=["--lineinfo"],  # Line tables alone would leave no variables to show.
+    # Line tables alone would leave no variables to show, and the others exclude --break.
+    not_inherited=["--lineinfo", "--script", "--core"],
     needs_program=lambda spec: not spec.debug.core,
     debug_level="full",
 )

@@ -1,7 +1,7 @@
 """Faults that no tool reports: deleted asserts, lost device output, and kernels that never ran."""
 
 from gpudoctor.diagnosis.catalog import KnownProblem, doctor
-from gpudoctor.diagnosis.evidence import Suggestion
+from gpudoctor.diagnosis.evidence import DOCTOR, Suggestion
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.device_code import DeviceCode
 from gpudoctor.jobs.inspection import read_device_code
@@ -30,7 +30,7 @@ def _skips_without_kernels(code: DeviceCode) -> list[Skip]:
     if not code.needs_cuobjdump:
         return [Skip(step, why) for step in QUIET_FAULTS]
     suggestion = Suggestion(
-        "Install or repair cuobjdump. This says how", Suggestion.DOCTOR, {"--only": "tools.disassembler"}
+        "Install or repair cuobjdump. This says how", DOCTOR, {"--only": "tools.disassembler"}
     )
     return [Skip(step, why, "partly-checked", suggestion=suggestion) for step in QUIET_FAULTS]
 
