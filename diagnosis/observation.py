@@ -34,7 +34,7 @@ class ToolReport:
     not_shown: tuple[str, ...] = ()
     """What a saved transcript cannot show, and a live job knows."""
     stacks: str = ""
-    """The root cause's device and host frames, which tell what compiled its kernel."""
+    """The root cause's frames, which tell what compiled its kernel. A host frame's line starts `host: `."""
 
 
 class ProgramReport(NamedTuple):

@@ -40,5 +40,7 @@ class DeviceCode:
     strings: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     why_unread: str | None = None
+    has_unread_kernels: bool = False
+    """Whether it embeds kernels that are not in `kernels`, as PTX or in a file too large to read."""
     needs_cuobjdump: bool = False
     """Whether there is device code that a working cuobjdump would have read."""

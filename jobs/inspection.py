@@ -74,7 +74,8 @@ def _read(job: JobContext, program: Path) -> DeviceCode:
     from elftools.elf.elffile import ELFFile
 
     if program.stat().st_size > SIZE_LIMIT_BYTES:
-        return DeviceCode(why_unread=f"the executable is larger than {SIZE_LIMIT_BYTES >> 20} MiB")
+        why = f"the executable is larger than {SIZE_LIMIT_BYTES >> 20} MiB"
+        return DeviceCode(why_unread=why, has_unread_kernels=_embeds_device_code(program))
     if not (cuobjdump := job.find_tool("cuobjdump")):
         return DeviceCode(
             why_unread="cuobjdump is not installed", needs_cuobjdump=_embeds_device_code(program)
@@ -84,12 +85,17 @@ def _read(job: JobContext, program: Path) -> DeviceCode:
         run = run_child(
             [cuobjdump, "-xelf", "all", str(program)], timeout_s=TIMEOUT_S, env=job.env, cwd=directory
         )
-        cubins = sorted(Path(directory).iterdir())
-        for path in cubins:
+        for path in sorted(Path(directory).iterdir()):
             with path.open("rb") as file, contextlib.suppress(ELFError, DWARFError):
                 _add_cubin(code, ELFFile(file))
-    # It also fails, rightly, for a program with no device code.
-    if run.status != 0 and not cubins and _embeds_device_code(program):
+    if (code.kernels and run.status == 0) or not _embeds_device_code(program):
+        return code
+    if (
+        not code.kernels
+        and ".entry " in run_child([cuobjdump, "-ptx", str(program)], timeout_s=TIMEOUT_S, env=job.env).output
+    ):
+        return DeviceCode(why_unread="the executable holds its kernels only as PTX", has_unread_kernels=True)
+    if run.status != 0:
         said = run.trouble or " ".join(run.output.split())[:200] or f"exit code {run.status}"
         return DeviceCode(why_unread=f"cuobjdump failed ({said})", needs_cuobjdump=True)
     return code

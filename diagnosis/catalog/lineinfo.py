@@ -2,6 +2,8 @@
 
 from gpudoctor.diagnosis.catalog import KnownProblem
 
+_RUST = r"\.rs:\d|\b_R[A-Z]\w|17h[0-9a-f]{16}E|std::rt::lang_start"
+
 PROBLEMS = (
     KnownProblem(
         "lineinfo.numba",
@@ -33,7 +35,14 @@ PROBLEMS = (
         "lineinfo.cuda-oxide",
         "note",
         fix="To get the line, rebuild with 'cargo oxide build --lineinfo' and run again.",
-        pattern=r"\.rs:\d|\b_R[A-Z]\w|17h[0-9a-f]{16}E|std::rt::lang_start|cargo oxide",
+        pattern=rf"(?m)^(?!host: ).*(?:{_RUST})|cargo oxide",
+    ),
+    KnownProblem(
+        "lineinfo.rust-host",
+        "note",
+        fix="To get the line, compile the kernel with line information: -lineinfo for nvcc or NVRTC, or "
+        "--lineinfo for cuda-oxide.",
+        pattern=_RUST,
     ),
     KnownProblem(
         "lineinfo.python",

@@ -8,7 +8,7 @@ PROBLEMS = (
         "report.cut-short",
         "no-proof",
         "The report is cut short: {}.",
-        "Get the whole transcript.",
+        "Get the whole log, or run it again.",
         suggestion=Suggestion("If the run was ended because it hung", "triage", {"--timeout": "60"}),
         reason="cut-short",
     ),

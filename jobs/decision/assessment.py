@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from gpudoctor.diagnosis.catalog import KnownProblem
 
 FIX_AND_RERUN = "Fix it and run again: one fault can hide others."
-_PRECEDENCE = ("cancelled", "findings", "timeout", "error", "inconclusive", "clean")
-"""Verdicts, and two reasons that explain whatever else went wrong."""
+_PRECEDENCE = ("cancelled", "findings", "error", "timeout", "inconclusive", "clean")
+"""Verdicts, and two reasons that explain the lesser conclusions."""
 
 
 class Conclusion(NamedTuple):

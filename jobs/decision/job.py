@@ -47,6 +47,7 @@ def _add_expectations(record: JobRecord, assessment: Assessment) -> None:
         assessment.findings += unmet
     elif unmet:
         assessment.notes.append(assessment.conclusion.message)
+        assessment.not_checked += assessment.conclusion.limits
         assessment.findings[:0] = unmet
         assessment.conclude(Conclusion("findings", "expectation-failed", unmet[0].message, FIX_AND_RERUN))
     elif EXPECTATIONS.name in record.checked:

@@ -17,6 +17,8 @@ def assess_step(record: JobRecord, step: StepRecord) -> Assessment:
     elif step.exit.cut_by == "timeout":
         if assessment.verdict == "findings":
             assessment.not_checked.append(f"Anything after the timeout of {record.spec.timeout:g} s.")
+        # A tool that is ended complains, or leaves no log. That is no error of its own.
+        assessment.conclusions = [each for each in assessment.conclusions if each.verdict != "error"]
         assessment.conclude(_timeout(record, step))
     elif step.exit.code and not (assessment.findings and step.exit.code == step.findings_exit_code):
         message = f"Nothing was found, but {step.name} {describe_exit(step.exit.code)}."

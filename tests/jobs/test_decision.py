@@ -106,12 +106,36 @@ def test_only_a_sanitizer_that_checked_the_program_is_said_not_to_have_reproduce
         ("other-versions/sanitizer-no-cuda-call.txt", 255, "nothing was checked"),
         ("other-versions/sanitizer-no-injection-lib.txt", 13, "separated from its libraries"),
         ("sanitize/memcheck-hang-terminated.txt", TIMED_OUT, "had not ended"),
+        ("sanitize/memcheck-segv.txt", 11, "proves nothing"),
     ],
 )
 def test_a_sanitizer_that_checked_nothing_is_not_cited_as_evidence(output, log, ended, cause):
     result = decide(triage(alone(output, 1), *sanitized(log, ended, TOOLS[:1])))
     assert cause in " ".join([result.message, *result.notes])
-    assert not any(claim in result.next_step for claim in ("did not reproduce", "saw no", "No GPU fault"))
+    assert not any(
+        claim in (result.next_step or "") for claim in ("did not reproduce", "saw no", "No GPU fault")
+    )
+
+
+@pytest.mark.parametrize("output", [ILLEGAL_ACCESS, "it failed\n"])
+@pytest.mark.parametrize(
+    ("fields", "is_evidence"),
+    [
+        ({}, True),
+        ({"gpus": 0}, False),
+        ({"tool_args": ["--print-level=fatal"]}, False),
+        ({"tool_args": ["-s5"]}, False),
+    ],
+)
+def test_a_blinded_sanitizer_is_not_cited_either(output, fields, is_evidence):
+    result = decide(triage(alone(output, 3), *sanitized("sanitize/memcheck-exit3.txt", 3), **fields))
+    assert ("saw no" in (result.next_step or "")) == is_evidence
+
+
+def test_a_tools_error_outranks_another_tools_timeout():
+    steps = [*sanitized(tools=TOOLS[:2]), *sanitized(ended=TIMED_OUT, tools=["racecheck"])]
+    steps += sanitized("other-versions/sanitizer-no-injection-lib.txt", 13, ["initcheck"])
+    assert decide(triage(alone(), *steps)).reason == "tool-broken"
 
 
 def every_triage():

@@ -357,11 +357,39 @@ def test_a_program_with_no_device_code_of_its_own_needs_no_cuobjdump(triage_with
 
 @pytest.mark.parametrize(
     ("tool", "script"),
-    [("cuobjdump", "echo broken; exit 127"), ("cuda-gdb", f"cat {CORPUS}/other-versions/gdb-ptrace.txt")],
-    ids=["cuobjdump", "cuda-gdb"],
+    [
+        ("cuobjdump", "echo broken; exit 127"),
+        ("cuda-gdb", f"cat {CORPUS}/other-versions/gdb-ptrace.txt"),
+        ("cuda-gdb", "echo GLIBC_2.38 not found; exit 1"),
+        ("cuda-gdb", "kill -SEGV $$"),
+    ],
+    ids=["cuobjdump", "no-ptrace", "unknown-words", "crash"],
 )
 def test_a_tool_that_fails_counts_as_missing(replay, one_kernel, tmp_path, tool, script):
     (tmp_path / "bin" / tool).write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "bin" / tool).chmod(0o755)
     result = replay("triage", one_kernel)
     assert (result.reason, tool in result.message) == ("partly-checked", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["ptx-only", "large"])
+def test_kernels_that_cannot_be_read_must_still_be_launched(replay, one_kernel, tmp_path, form):
+    flags = ["-gencode", "arch=compute_80,code=compute_80"] if form == "ptx-only" else []
+    subprocess.run([require("nvcc"), *flags, f"{one_kernel[0]}.cu", "-o", tmp_path / "app"], check=True)
+    if form == "large":
+        os.truncate(tmp_path / "app", 130 << 20)
+    (tmp_path / "bin" / "cuda-gdb").write_text(f"#!/bin/sh\ncat {CORPUS}/live/first-launch-none.log\n")
+    (tmp_path / "bin" / "cuda-gdb").chmod(0o755)
+    assert replay("triage", ["./app"]).reason == "no-kernels"
+
+
+def test_wrong_output_keeps_the_list_of_what_the_tool_cannot_see(replay):
+    result = replay(expect=Expectations(output=["absent"]))
+    assert (result.reason, "(racecheck)" in " ".join(result.not_checked)) == ("expectation-failed", True)
+
+
+def test_a_memcheck_that_proved_nothing_is_listed_with_the_tools_that_it_stopped(replay):
+    result = replay("triage", env={"memcheck": "memcheck-hang-terminated"})
+    assert "invalid addresses (memcheck)" in " ".join(result.not_checked)
+    assert {skip.why for skip in result.skipped if skip.name == "racecheck"} == {"memcheck proved nothing"}

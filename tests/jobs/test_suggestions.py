@@ -150,3 +150,5 @@ def test_the_advice_on_line_information_suits_the_compiler(compiler, advice):
 def test_only_a_rust_kernel_is_sent_to_cargo_oxide():
     without_lines = re.sub(r" in kernel\.rs:\d+", "", recording("sanitize/memcheck-rust.txt"))
     assert "cargo oxide build --lineinfo" in read(without_lines).next_step
+    rust_host = recording("live/no-lineinfo-cmake.log").replace("main [", "app::main in src/main.rs:9 [")
+    assert "-lineinfo for nvcc" in read(rust_host).next_step

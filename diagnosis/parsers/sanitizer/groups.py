@@ -94,8 +94,12 @@ class Groups:
     def stacks_of(self, finding: Finding) -> str:
         """Every frame of the finding's first record."""
         records = (group.record for group in self._groups.values() if group.finding is finding)
-        frames = (frame for record in records for frame in (*record.frames, *record.host))
-        return "\n".join(f"{frame.signature} {frame.file}:{frame.line} {frame.module}" for frame in frames)
+        return "".join(
+            f"{side}{frame.signature} {frame.file}:{frame.line} {frame.module}\n"
+            for record in records
+            for side, frames in (("", record.frames), ("host: ", record.host))
+            for frame in frames
+        )
 
     def _group_for(self, record: SanitizerRecord) -> Group | None:
         """The group of records like this one, or None if there is no room for another."""

@@ -1,6 +1,7 @@
 """Which kernels a program launches. The sanitizer does not say, so the debugger watches one more run."""
 
 import re
+from typing import Literal
 
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.kinds.debug.session import watch
@@ -13,16 +14,18 @@ def list_launches(job: JobContext) -> list[str]:
     return _LAUNCH_EVENT.findall(watch(job, "launches", ["set cuda kernel_events application", "run"]))
 
 
-def launches_a_kernel(job: JobContext) -> bool | None:
-    """By a run that stops at its first launch. None where that leaves a doubt."""
+def look_for_launch(job: JobContext) -> Literal["launched", "none", "unclear", "not-watched"]:
+    """By a run that stops at its first launch. `not-watched` if the debugger did not see it end."""
     to_first_launch = ["set cuda break_on_launch all", "set cuda context_events on", "run"]
     # Killed there, the program would leave its files half written.
     to_end = ["set cuda break_on_launch none", "continue"]
     log = watch(job, "first-launch", [*to_first_launch, *to_end, "info sharedlibrary libcudadebugger"])
     if "CUDA kernel" in log:
-        return True
+        return "launched"
+    if "exited normally]" not in log:
+        return "not-watched"
     # The driver loads that library as it starts, even for a program that only counts the devices.
     started_cuda = "[Context Create" in log or "/libcudadebugger.so" in log
     # The debugger's back end forks once. Any other child may have done the launching.
     watched_all = started_cuda and log.count("[Detaching after") <= 1
-    return False if watched_all and "exited normally]" in log else None
+    return "none" if watched_all else "unclear"

@@ -58,7 +58,7 @@ def assess_runs(record: JobRecord) -> Assessment:
     )
     whole.findings.sort(key=lambda finding: (finding.benign, finding.category == "leak"))
     judged = [name for name, part in parts.items() if part.verdict in ("clean", "findings")]
-    if len(parts) > 1:
+    if len(planned_runs(record)) > 1:
         unproven = {name: part.conclusion for name, part in parts.items() if name not in judged}
         whole.not_checked += coverage.unproven(list(unproven))
         whole.notes += [
@@ -68,6 +68,9 @@ def assess_runs(record: JobRecord) -> Assessment:
         ]
     if whole.verdict == "clean":
         _describe_clean(record, [tool.name for tool in TOOLS if tool.name in judged], whole)
+    if setting := coverage.blinding_setting(record):
+        message = f"Nothing was reported, but with {setting} the sanitizer reports no faulty kernel."
+        whole.conclude(Conclusion("inconclusive", "checks-weakened", message, "Run again without it."))
     return whole
 
 
@@ -88,10 +91,8 @@ def _describe_clean(record: JobRecord, tools: list[str], assessment: Assessment)
         )
     else:
         message, reason = f"{tools[0]} found no error, and the program ran to a successful end.", "no-errors"
-    assessment.describe(message, reason=reason, limits=coverage.not_covered(record, tools))
-    if setting := coverage.blinding_setting(record):
-        message = f"Nothing was reported, but with {setting} the sanitizer reports no faulty kernel."
-        assessment.conclude(Conclusion("inconclusive", "checks-weakened", message, "Run again without it."))
+    assessment.describe(message, reason=reason, limits=())
+    assessment.not_checked += coverage.not_covered(record, tools)
 
 
 def _require_match(record: JobRecord, filters: str, assessment: Assessment) -> None:

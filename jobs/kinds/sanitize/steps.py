@@ -3,10 +3,11 @@
 import functools
 
 from gpudoctor.jobs.context import JobContext
+from gpudoctor.jobs.decision.steps import assess_step
 from gpudoctor.jobs.kinds.sanitize import KIND, MEMCHECK, UNPADDED, rules
 from gpudoctor.jobs.kinds.sanitize.coverage import VARIABLE_PREFIX, SanitizerSetup, filters_of
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
-from gpudoctor.jobs.record import StepRecord
+from gpudoctor.jobs.record import Skip, StepRecord
 from gpudoctor.jobs.result import EXIT_CODES
 from gpudoctor.jobs.spec import NARROW_PADDING_BYTES, WIDE_PADDING_BYTES
 from gpudoctor.process import run_child
@@ -30,9 +31,16 @@ def observe(job: JobContext) -> None:
             record.checked.add(name)  # The first run had no padding either.
             continue
         step = _run_tool(job, sanitizer, name, padding)
-        if record.was_cancelled or (
-            name in (MEMCHECK.name, UNPADDED.name) and rules.rest_would_mislead(record, step)
-        ):
+        if record.was_cancelled:
+            return
+        if name in (MEMCHECK.name, UNPADDED.name) and rules.rest_would_mislead(record, step):
+            if not assess_step(record, step).has_fault:
+                rest = [
+                    each
+                    for each in job.kind.plan(job.spec)
+                    if each.name in planned and not record.step(each.name)
+                ]
+                record.skipped += [Skip(each, f"{name} proved nothing", "partly-checked") for each in rest]
             break
     if filters_of(record.spec) and rules.assess_runs(record).verdict == "clean":
         from gpudoctor.jobs.kinds.sanitize.filters import kernels_let_through

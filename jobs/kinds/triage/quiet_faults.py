@@ -5,34 +5,36 @@ from gpudoctor.diagnosis.evidence import DOCTOR, Suggestion
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.device_code import DeviceCode
 from gpudoctor.jobs.inspection import read_device_code
-from gpudoctor.jobs.kinds.debug.launches import launches_a_kernel
+from gpudoctor.jobs.kind import PlannedStep
+from gpudoctor.jobs.kinds.debug.launches import look_for_launch
 from gpudoctor.jobs.kinds.triage import ANY_LAUNCH, QUIET_FAULTS
 from gpudoctor.jobs.kinds.triage.deleted_asserts import check_asserts
 from gpudoctor.jobs.kinds.triage.lost_printf import lost_printf
 from gpudoctor.jobs.kinds.triage.rules import QuietFaults
-from gpudoctor.jobs.record import JobRecord, Skip
+from gpudoctor.jobs.record import Skip, StepRecord
 
 
 def look_for_quiet_faults(job: JobContext) -> None:
     code, quiet = read_device_code(job), QuietFaults()
-    if not code.kernels:
-        job.record.skipped += _skips_without_kernels(code)
-        return
     job.record.facts.append(quiet)
-    check_asserts(job, code, quiet)
-    quiet.findings += lost_printf(job, code.strings)
-    if not quiet.findings:
+    if code.kernels:
+        check_asserts(job, code, quiet)
+        quiet.findings += lost_printf(job, code.strings)
+    else:
+        steps = [step for step in QUIET_FAULTS if not (step == ANY_LAUNCH and code.has_unread_kernels)]
+        job.record.skipped += _skips_without_kernels(code, steps)
+    if (code.kernels or code.has_unread_kernels) and not quiet.findings:
         _check_launches(job, quiet)
 
 
-def _skips_without_kernels(code: DeviceCode) -> list[Skip]:
+def _skips_without_kernels(code: DeviceCode, steps: list[PlannedStep]) -> list[Skip]:
     why = code.why_unread or "the executable holds no compiled kernel of its own"
     if not code.needs_cuobjdump:
-        return [Skip(step, why) for step in QUIET_FAULTS]
+        return [Skip(step, why) for step in steps]
     suggestion = Suggestion(
         "Install or repair cuobjdump. This says how", DOCTOR, {"--only": "tools.disassembler"}
     )
-    return [Skip(step, why, "partly-checked", suggestion=suggestion) for step in QUIET_FAULTS]
+    return [Skip(step, why, "partly-checked", suggestion=suggestion) for step in steps]
 
 
 def _check_launches(job: JobContext, quiet: QuietFaults) -> None:
@@ -43,22 +45,22 @@ def _check_launches(job: JobContext, quiet: QuietFaults) -> None:
         record.skipped.append(
             Skip(ANY_LAUNCH, "cuda-gdb is not installed", "partly-checked", suggestion=suggestion)
         )
-    elif (launched := launches_a_kernel(job)) is not None:
-        quiet.launched_nothing = not launched
-        record.checked.add(ANY_LAUNCH.name)
-    elif error := _debuggers_error(record):
-        record.skipped.append(
-            Skip(ANY_LAUNCH, error.cause.rstrip("."), "partly-checked", error.fix, error.suggestion)
-        )
-    else:
+    elif (seen := look_for_launch(job)) == "not-watched":
+        record.skipped.append(_debugger_failed(record.runs[-1]))
+    elif seen == "unclear":
         record.skipped.append(
             Skip(ANY_LAUNCH, "the debugger could not tell, as when a child process launches them")
         )
+    else:
+        quiet.launched_nothing = seen == "none"
+        record.checked.add(ANY_LAUNCH.name)
 
 
-def _debuggers_error(record: JobRecord) -> KnownProblem | None:
-    seen = record.runs[-1].seen
-    statuses = (report.status for report in (seen.reports if seen else ()))
-    return next(
-        (each for each in statuses if isinstance(each, KnownProblem) and each.effect == "tool-error"), None
-    )
+def _debugger_failed(step: StepRecord) -> Skip:
+    for report in step.seen.reports if step.seen else ():
+        if isinstance(error := report.status, KnownProblem) and error.effect == "tool-error":
+            return Skip(ANY_LAUNCH, error.cause.rstrip("."), "partly-checked", error.fix, error.suggestion)
+    if step.exit.cut_by == "timeout":
+        return Skip(ANY_LAUNCH, "the run under cuda-gdb timed out", "partly-checked", "Raise --timeout.")
+    why = "cuda-gdb did not run the program to a successful end"
+    return Skip(ANY_LAUNCH, why, "partly-checked", f"Read {step.log} in the job directory.", doctor("debug"))

@@ -11,9 +11,9 @@ from gpudoctor.jobs.kinds.debug import rules as debug
 from gpudoctor.jobs.kinds.run import RUN
 from gpudoctor.jobs.kinds.sanitize import MEMCHECK
 from gpudoctor.jobs.kinds.sanitize import rules as sanitize
-from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.record import JobRecord
 
+_BLINDED = ("checks-weakened", "filter-unproven")
 _NO_KERNELS = Conclusion(
     "inconclusive",
     "no-kernels",
@@ -42,12 +42,6 @@ def needs_debugger(record: JobRecord) -> bool:
 
 
 def assess(record: JobRecord) -> Assessment:
-    assessment = _diagnose(record)
-    assessment.findings_exit_code = SanitizerOptions(record.spec.tool_args).findings_exit_code
-    return assessment
-
-
-def _diagnose(record: JobRecord) -> Assessment:
     alone = assess_named_step(record, RUN.name)
     if not record.step(MEMCHECK.name):
         return _with_debugger(record, alone)
@@ -74,42 +68,54 @@ def _explain_failure(record: JobRecord, alone: Assessment, checked: Assessment) 
     if needs_debugger(record):
         assessment = _with_debugger(record, alone)
     elif cause.category == "exit-status":
-        return _explain_exit_code(cause, checked)
+        return _explain_exit_code(record, cause, checked)
     else:
         assessment = alone
         # A Rust panic or a Python exception names its own line.
         assessment.advise(
-            *((FIX_AND_RERUN, None) if cause.category == "host-crash" else _after_sanitizer(checked))
+            *((FIX_AND_RERUN, None) if cause.category == "host-crash" else _after_sanitizer(record, checked))
         )
-    if not _was_checked(checked):
-        assessment.notes.append(f"The sanitizer proved nothing: {checked.conclusion.message}")
+    if not _was_checked(record, checked):
+        assessment.notes.append(f"The sanitizer proved nothing: {_why_unproven(checked)}")
     assessment.findings += checked.findings
-    assessment.not_checked += [*checked.not_checked, *checked.conclusion.limits]
+    assessment.not_checked += checked.not_checked
     return assessment
 
 
-def _was_checked(checked: Assessment) -> bool:
-    """Whether the sanitizer watched the program to its end, however that went."""
-    return checked.verdict in ("clean", "findings") or checked.reason in ("program-failed", "program-crashed")
+def _was_checked(record: JobRecord, checked: Assessment) -> bool:
+    """Whether the sanitizer would have seen a fault in a kernel, up to the program's own end."""
+    if any(conclusion.reason in _BLINDED for conclusion in checked.conclusions):
+        return False
+    return checked.verdict in ("clean", "findings") or (
+        checked.reason == "program-failed" and record.spec.gpus > 0
+    )
 
 
-def _after_sanitizer(checked: Assessment) -> tuple[str, Suggestion | None]:
+def _why_unproven(checked: Assessment) -> str:
+    blinded = (each for each in checked.conclusions if each.reason in _BLINDED)
+    cause = next(blinded, checked.conclusion) if checked.reason == "program-failed" else checked.conclusion
+    return f"{cause.message} {cause.fix}".strip()
+
+
+def _after_sanitizer(record: JobRecord, checked: Assessment) -> tuple[str, Suggestion]:
     """The next step for a GPU failure that the program reported, and the sanitizer did not."""
-    if not _was_checked(checked):
-        return checked.conclusion.fix, checked.conclusion.suggestion
     stop = Suggestion("Stop at the fault", "debug")
+    if not _was_checked(record, checked):
+        return "", stop
     if checked.verdict == "inconclusive":
         return "The program failed under the sanitizer too, which saw no fault.", stop
     return "The sanitizer did not reproduce it.", stop
 
 
-def _explain_exit_code(cause: Finding, checked: Assessment) -> Assessment:
+def _explain_exit_code(record: JobRecord, cause: Finding, checked: Assessment) -> Assessment:
     if checked.verdict == "clean":
         checked.conclude(_depends_on_timing(cause.message))
-    elif checked.reason == "program-failed":
-        checked.advise("The sanitizer saw no GPU fault. Read the program's output for the cause.")
     elif checked.reason == "no-cuda-call":
         checked.advise("The program may have failed before it used CUDA. Read its output for the cause.")
+    elif checked.reason == "program-failed" and _was_checked(record, checked):
+        checked.advise("The sanitizer saw no GPU fault. Read the program's output for the cause.")
+    elif checked.reason == "program-failed" and record.spec.gpus:
+        checked.advise(_why_unproven(checked))
     checked.notes.append(f"Run alone: {cause.message}")
     return checked
 
@@ -133,7 +139,8 @@ def _with_debugger(record: JobRecord, alone: Assessment) -> Assessment:
     alone.notes += [f"The debugger did not locate it: {stopped.conclusion.message}", *stopped.notes]
     alone.stops = stopped.stops
     if stopped.verdict == "error":
-        alone.advise(stopped.conclusion.fix, stopped.conclusion.suggestion)
+        repair = f"{alone.conclusion.fix} Fix the debugger to locate it. {stopped.conclusion.fix}"
+        alone.advise(repair.strip(), stopped.conclusion.suggestion)
     return alone
 
 
