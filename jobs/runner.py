@@ -1,6 +1,7 @@
 """Runs one job from its spec to its result. Serves the local command, the API, the agent and Slurm alike."""
 
 import contextlib
+import importlib
 import os
 import signal
 import threading
@@ -18,6 +19,9 @@ from gpudoctor.jobs.record import JobRecord
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.supervisor import Sink, Supervisor
+
+# Imported while the program runs, so that they delay neither its start nor its result.
+_NEEDED_AT_THE_END = ("gpudoctor.jobs.decision.job", "gpudoctor.jobs.inspection")
 
 
 def cancel_on_signals() -> threading.Event:
@@ -72,6 +76,8 @@ def run_in_this_process(
     def meanwhile() -> None:
         preflight.start()
         directory.keep_spec(spec)
+        for module in _NEEDED_AT_THE_END:
+            importlib.import_module(module)
 
     supervisor = Supervisor(cancel, meanwhile, await_own_children=preflight.wait)
     job = JobContext(
@@ -124,7 +130,6 @@ def _observe(job: JobContext) -> None:
 
 
 def _result_of(record: JobRecord) -> Result:
-    # These are imported late, so that the program starts sooner.
     from gpudoctor.jobs.decision.job import decide
 
     result = decide(record)
