@@ -46,6 +46,8 @@ MOVED = {
     "jobs.folder": "jobs.directory",
     "jobs.formats.words": "jobs.formats.text",
     "jobs.job": "jobs.context",
+    "jobs.kinds.debug_commands": "jobs.kinds.debug.commands",
+    "jobs.kinds.sanitize_filters": "jobs.kinds.sanitize.filters",
     "jobs.profile_diff": "jobs.kinds.profile.diff",
     "jobs.transcripts.decoding": "diagnosis.decoding",
     "jobs.transcripts.faults": "diagnosis.causes",

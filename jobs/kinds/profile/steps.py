@@ -22,10 +22,8 @@ def observe(job: JobContext) -> None:
     prints_metrics = _can_print_metrics(job, options)
     defaults = [*options.without_given(_defaults(job)), *(_PRINT_METRICS if prints_metrics else [])]
     words = [*defaults, *files, *job.spec.tool_args]
-    step, reader = (
-        StepRecord(PROFILE.name, [ncu, *words, *job.command], KIND.name, log.name, words),
-        job.reader(KIND),
-    )
+    step = StepRecord(PROFILE.name, [ncu, *words, *job.command], KIND.name, log.name, words)
+    reader = job.reader(KIND)
     job.run_program(step, reader)
     cut_by = step.exit.cut_by
     imports = report.is_file() and cut_by != "cancelled" and (cut_by == "timeout" or not prints_metrics)

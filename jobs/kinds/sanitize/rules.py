@@ -50,9 +50,8 @@ def assess_runs(record: JobRecord) -> Assessment:
     }
     unpadded = parts.get(UNPADDED.name)
     if unpadded and unpadded.verdict in ("clean", "findings") and not unpadded.has_fault:
-        del parts[
-            UNPADDED.name
-        ]  # Whatever else it reports, such as leaks, the first run has reported already.
+        # Whatever else it reports, such as leaks, the first run has reported already.
+        del parts[UNPADDED.name]
     whole = Assessment.joined(
         sorted(parts.values(), key=lambda part: (not part.has_fault, _only_benign(part)))
     )
@@ -80,18 +79,12 @@ def _only_benign(part: Assessment) -> bool:
 
 def _describe_clean(record: JobRecord, tools: list[str], assessment: Assessment) -> None:
     if assessment.findings:
-        message, reason = (
-            "The sanitizer found only probably benign API errors, which were ignored.",
-            "only-benign",
-        )
+        message = "The sanitizer found only probably benign API errors, which were ignored."
     elif len(tools) > 1:
-        message, reason = (
-            f"The program ran to its end, and no tool found an error: {', '.join(tools)}.",
-            "no-errors",
-        )
+        message = f"The program ran to its end, and no tool found an error: {', '.join(tools)}."
     else:
-        message, reason = f"{tools[0]} found no error, and the program ran to a successful end.", "no-errors"
-    assessment.describe(message, reason=reason, limits=())
+        message = f"{tools[0]} found no error, and the program ran to a successful end."
+    assessment.describe(message, reason="only-benign" if assessment.findings else "no-errors", limits=())
     assessment.not_checked += coverage.not_covered(record, tools)
 
 
