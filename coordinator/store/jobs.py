@@ -137,7 +137,9 @@ def queue_lengths(store: Store) -> dict[str, int]:
     """How many jobs can be claimed, by the key of their needs."""
     with store.database.read() as session:
         lengths = dict(session.all("SELECT queue, count(*) FROM jobs WHERE queue IS NOT NULL GROUP BY queue"))
-    store.queued_at_most = sum(lengths.values())
+    # Never lowered here: this count misses a submission that is being committed.
+    if (counted := sum(lengths.values())) > store.queued_at_most:
+        store.queued_at_most = counted
     return lengths
 
 

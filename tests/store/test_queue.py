@@ -70,6 +70,14 @@ def test_a_repeated_claim_is_one_attempt(site):
     assert site.host().claim("same").job_id == second
 
 
+def test_a_count_that_misses_a_submission_in_progress_does_not_raise_the_limit(open_store, monkeypatch):
+    site = Site(open_store(max_queued_jobs=2))
+    monkeypatch.setattr(audit, "record", lambda *_: jobs.queue_lengths(site.store))
+    site.submit()
+    site.submit()
+    assert refused(site.submit) == "queue-full"
+
+
 def test_a_full_queue_refuses_new_jobs_but_not_repeats(open_store):
     site = Site(open_store(max_queued_jobs=2))
     first, _ = site.submit(key="first"), site.submit()
