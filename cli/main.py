@@ -1,6 +1,7 @@
 """The entry point: picks the command, imports only that one, and turns failures into messages."""
 
 import argparse
+import gc
 import importlib
 import os
 import re
@@ -31,6 +32,8 @@ COMMANDS = tuple(dict.fromkeys(["check", *KINDS, *_SUMMARIES]))
 EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
 _HELP_WIDTH = 100
+# Imports allocate much and free little, so the default only delays the start.
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -153,6 +156,8 @@ def _dispatch(words: list[str]) -> int:
         command = "check"
     else:
         raise UsageError(f"There is no command '{first}'.", _command_for(first))
+    if command not in ("serve", "agent"):
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     args = parse(command, words)
     return int(args.run(args))
 

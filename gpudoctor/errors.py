@@ -2,6 +2,8 @@
 
 import os
 
+FINDINGS_EXIT_CODE = 86
+
 
 class GpuDoctorError(Exception):
     """`reason` is the stable kebab-case word that JSON output carries."""

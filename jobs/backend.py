@@ -4,12 +4,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from gpudoctor.errors import UsageError
 from gpudoctor.jobs.directory import JobDirectory
-from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from gpudoctor.jobs.result import Result
 
 
 def _ignore(_: object) -> None:
@@ -27,7 +29,7 @@ class JobControl:
 
 
 class FinishedJob(NamedTuple):
-    result: Result
+    result: "Result"
     directory: Path | None
     """The job directory on this machine. None if the job ended before it had one."""
     details: dict[str, Any]
@@ -56,7 +58,7 @@ class LocalBackend(NamedTuple):
         return FinishedJob(result, directory.path, {})
 
 
-def raise_if_bad_usage(result: Result) -> None:
+def raise_if_bad_usage(result: "Result") -> None:
     """Some mistakes show only where the job runs."""
     if result.reason == UsageError.reason:
         raise UsageError(result.message, result.next_step)

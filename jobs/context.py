@@ -1,6 +1,7 @@
 """A job in progress: what a kind's steps are given to run the program with, and to record it."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -121,14 +122,17 @@ class JobContext:
         step.duration_s = round(time.monotonic() - began, 3)
 
     def run_program(
-        self, step: StepRecord, reader: "TranscriptReader", *, env: Mapping[str, str] | None = None
-    ) -> None:
-        """Run a step whose own output is the program's."""
-        with self.program_output(step, reader) as output:
+        self, step: StepRecord, kind: JobKind, *, env: Mapping[str, str] | None = None
+    ) -> "TranscriptReader":
+        """Run a step whose own output is the program's. Returns the reader that was fed that output."""
+        # Created at its first use, so that the program need not wait for the parsers' imports.
+        reader = functools.cache(lambda: self.reader(kind))
+        with self.program_output(step, lambda chunk: reader().feed_program(chunk)) as output:
             self.run_step(step, output, env=env)
+        return reader()
 
     @contextlib.contextmanager
-    def program_output(self, step: StepRecord, reader: "TranscriptReader") -> Iterator[Pipe]:
+    def program_output(self, step: StepRecord, feed: Sink) -> Iterator[Pipe]:
         """Only the first run is streamed and held to the expectations; later ones go to files."""
         first, saved = not self.record.runs, None
         if not first:
@@ -142,7 +146,7 @@ class JobContext:
                 self.output(chunk)
             if saved:
                 saved.write(chunk)
-            reader.feed_program(chunk)
+            feed(chunk)
             step.output_head += chunk[: TAIL_BYTES - len(step.output_head)]
             step.output_tail = (step.output_tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
 

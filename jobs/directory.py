@@ -3,12 +3,14 @@
 import os
 import time
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from gpudoctor.errors import UsageError
 from gpudoctor.files import readable_json, state_home, write_atomically
-from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from gpudoctor.jobs.result import Result
 
 T = TypeVar("T")
 
@@ -42,11 +44,13 @@ class JobDirectory:
     def read_spec(self) -> JobSpec:
         return _read(JobSpec, self.spec)
 
-    def write_result(self, result: Result) -> None:
+    def write_result(self, result: "Result") -> None:
         write_atomically(self.result, readable_json(result))
 
-    def read_result(self) -> Result | None:
+    def read_result(self) -> "Result | None":
         """None if the job has not ended."""
+        from gpudoctor.jobs.result import Result
+
         try:
             return _read(Result, self.result)
         except FileNotFoundError:

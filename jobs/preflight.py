@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.result import Machine
 from gpudoctor.text import plural
 
 if TYPE_CHECKING:
     from gpudoctor.checks.report import Gpu, Report
+    from gpudoctor.jobs.result import Machine
 
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/dxg", "/dev/nvgpu")
 
@@ -73,8 +73,10 @@ class Preflight:
         self.require()
         return self._gpus
 
-    def machine(self) -> Machine | None:
+    def machine(self) -> "Machine | None":
         """None where the caller did the preflight, and so knows the machine."""
+        from gpudoctor.jobs.result import Machine
+
         if self._done_by_caller:
             return None
         self.wait()

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from gpudoctor.diagnosis.evidence import Finding, Suggestion
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.kind import PlannedStep
-from gpudoctor.jobs.result import Machine
 from gpudoctor.jobs.spec import JobSpec
 
 if TYPE_CHECKING:
+    from gpudoctor.diagnosis.evidence import Finding, Suggestion
     from gpudoctor.diagnosis.observation import Observation
+    from gpudoctor.jobs.result import Machine
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class Skip(NamedTuple):
     reason: str | None = None
     """The result's reason, if the job cannot be clean without this step."""
     fix: str = ""
-    suggestion: Suggestion | None = None
+    suggestion: "Suggestion | None" = None
 
 
 class OxideBuild(NamedTuple):
@@ -75,11 +75,11 @@ class JobRecord:
     skipped: list[Skip] = field(default_factory=list)
     facts: list[object] = field(default_factory=list)
     """What was learned apart from the steps' output, such as the program's device code. One of each type."""
-    unmet_expectations: list[Finding] = field(default_factory=list)
+    unmet_expectations: list["Finding"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failure: GpuDoctorError | None = None
     """What kept the job from going on."""
-    machine: Machine | None = None
+    machine: "Machine | None" = None
 
     def step(self, name: str) -> StepRecord | None:
         return next((step for step in self.steps if step.name == name), None)

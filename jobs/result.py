@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gpudoctor.diagnosis.evidence import Finding, Launch, Stop, Suggestion
-from gpudoctor.errors import GpuDoctorError
+from gpudoctor.errors import FINDINGS_EXIT_CODE, GpuDoctorError
 
 Verdict = Literal["clean", "findings", "inconclusive", "error"]
 
-EXIT_CODES: dict[Verdict, int] = {"clean": 0, "error": 1, "inconclusive": 3, "findings": 86}
+EXIT_CODES: dict[Verdict, int] = {"clean": 0, "error": 1, "inconclusive": 3, "findings": FINDINGS_EXIT_CODE}
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Result:
     steps: list[Step] = field(default_factory=list)
     skipped: list[SkippedStep] = field(default_factory=list)
     machine: Machine | None = None
-    findings_exit_code: int = EXIT_CODES["findings"]
+    findings_exit_code: int = FINDINGS_EXIT_CODE
     """86, or the user's own `--error-exitcode`."""
 
     @property

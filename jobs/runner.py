@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpudoctor.errors import GpuDoctorError, from_os_error
 from gpudoctor.jobs.build import build, purposes_to_build
@@ -16,12 +17,19 @@ from gpudoctor.jobs.log_limit import CappedLog
 from gpudoctor.jobs.preflight import Preflight
 from gpudoctor.jobs.program import require_file, require_program
 from gpudoctor.jobs.record import JobRecord
-from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.supervisor import Sink, Supervisor
 
+if TYPE_CHECKING:
+    from gpudoctor.jobs.result import Result
+
 # Imported while the program runs, so that they delay neither its start nor its result.
-_NEEDED_AT_THE_END = ("gpudoctor.jobs.decision.job", "gpudoctor.jobs.inspection")
+_NEEDED_AT_THE_END = (
+    "jobs.decision.job",
+    "jobs.decision.observations",
+    "jobs.formats.text",
+    "jobs.inspection",
+)
 
 
 def cancel_on_signals() -> threading.Event:
@@ -43,7 +51,7 @@ def run_job(
     progress: Callable[[str], None] = lambda step: None,
     preflighted: bool = False,
     cwd: Path | None = None,
-) -> Result:
+) -> "Result":
     """As `run_in_this_process`, but in a child, which leaves the caller's own children and signals alone."""
     from gpudoctor.jobs.worker import WorkOrder, run_in_worker
 
@@ -58,7 +66,7 @@ def run_in_this_process(
     cancel: threading.Event,
     progress: Callable[[str], None] = lambda step: None,
     preflighted: bool = False,
-) -> Result:
+) -> "Result":
     """Run `spec` in the current directory, and write `result.json` however it ends.
 
     Every child of this process is taken for the job's, and ended with it. With `preflighted`, the caller has
@@ -76,8 +84,9 @@ def run_in_this_process(
     def meanwhile() -> None:
         preflight.start()
         directory.keep_spec(spec)
-        for module in _NEEDED_AT_THE_END:
-            importlib.import_module(module)
+        for module in (*_NEEDED_AT_THE_END, f"jobs.kinds.{spec.kind}.rules"):
+            importlib.import_module(f"gpudoctor.{module}")
+        job.reader(job.kind)  # Likewise for its parsers.
 
     supervisor = Supervisor(cancel, meanwhile, await_own_children=preflight.wait)
     job = JobContext(
@@ -129,7 +138,7 @@ def _observe(job: JobContext) -> None:
         job.record.notes += collect_artifacts(spec.artifacts, job.workdir, job.directory)
 
 
-def _result_of(record: JobRecord) -> Result:
+def _result_of(record: JobRecord) -> "Result":
     from gpudoctor.jobs.decision.job import decide
 
     result = decide(record)

@@ -8,7 +8,6 @@ from pathlib import Path
 from gpudoctor.cli.options.job import add_job_options, spec_from
 from gpudoctor.cli.options.remote import add_remote_options, wants_remote
 from gpudoctor.cli.options.reports import add_result_options, check_report_paths
-from gpudoctor.cli.render.result_output import emit_finished
 from gpudoctor.cli.render.screen import Screen
 from gpudoctor.jobs.backend import JobControl, LocalBackend
 from gpudoctor.jobs.directory import require_empty
@@ -51,4 +50,6 @@ def _run_here(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) -> 
     finished = LocalBackend(owns_process=True).run(spec, Path.cwd(), job_dir, control)
     gc.freeze()  # Spares the collection at exit.
     screen.end_line()
+    from gpudoctor.cli.render.result_output import emit_finished
+
     return emit_finished(finished, args)

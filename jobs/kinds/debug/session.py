@@ -41,7 +41,7 @@ def run_debugger(job: JobContext, name: str, options: list[str], *, is_probe: bo
     with (
         contextlib.closing(log),
         Pipe(take) as own_text,
-        job.program_output(step, reader) as output,
+        job.program_output(step, reader.feed_program) as output,
     ):
         # The wrapper keeps the program's output out of the debugger's, which it could imitate.
         wrapper = f"set exec-wrapper /bin/sh -c 'exec \"$@\" >/dev/fd/{output.fd} 2>&1' sh"

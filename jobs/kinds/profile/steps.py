@@ -23,8 +23,7 @@ def observe(job: JobContext) -> None:
     defaults = [*options.without_given(_defaults(job)), *(_PRINT_METRICS if prints_metrics else [])]
     words = [*defaults, *files, *job.spec.tool_args]
     step = StepRecord(PROFILE.name, [ncu, *words, *job.command], KIND.name, log.name, words)
-    reader = job.reader(KIND)
-    job.run_program(step, reader)
+    reader = job.run_program(step, KIND)
     cut_by = step.exit.cut_by
     imports = report.is_file() and cut_by != "cancelled" and (cut_by == "timeout" or not prints_metrics)
     if not job.read_log(step, (lambda lines: reader.feed(_messages(lines))) if imports else reader.feed):

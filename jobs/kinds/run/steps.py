@@ -10,7 +10,6 @@ def observe(job: JobContext) -> None:
 
 
 def run_alone(job: JobContext, name: str, command: list[str]) -> StepRecord:
-    step, reader = StepRecord(name, command, KIND.name), job.reader(KIND)
-    job.run_program(step, reader)
-    step.seen = job.observation(reader)
+    step = StepRecord(name, command, KIND.name)
+    step.seen = job.observation(job.run_program(step, KIND))
     return step

@@ -3,6 +3,7 @@
 from typing import get_args
 
 from gpudoctor.jobs.kind import JobKind, PlannedStep
+from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.options import Option
 from gpudoctor.jobs.spec import NARROW_PADDING_BYTES, WIDE_PADDING_BYTES, JobSpec, SanitizerTool
@@ -21,6 +22,11 @@ def plan_every_tool(spec: JobSpec) -> list[PlannedStep]:
     """Padding lets a copy that is a little too long succeed, so memcheck runs once more without it."""
     is_padded = spec.sanitize.padding != 0 and not SanitizerOptions(spec.tool_args).values("--padding")
     return [MEMCHECK, *([UNPADDED] if is_padded else []), *TOOLS[1:]]
+
+
+def planned_runs(spec: JobSpec) -> list[PlannedStep]:
+    """The sanitizer's part of a job of any kind."""
+    return [step for step in get_kind(spec.kind).plan(spec) if step in (*TOOLS, UNPADDED)]
 
 
 def _plan(spec: JobSpec) -> list[PlannedStep]:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
 from gpudoctor.jobs.decision.steps import assess_step
-from gpudoctor.jobs.kinds import get_kind
-from gpudoctor.jobs.kinds.sanitize import MEMCHECK, TOOLS, UNPADDED, coverage
+from gpudoctor.jobs.kinds.sanitize import MEMCHECK, TOOLS, UNPADDED, coverage, planned_runs
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.record import JobRecord, StepRecord
 
@@ -21,12 +20,6 @@ class FilterMatches(NamedTuple):
     """The launched kernels that can be shown to pass the user's filters."""
 
     kernels: list[str]
-
-
-def planned_runs(record: JobRecord) -> list[str]:
-    return [
-        step.name for step in get_kind(record.spec.kind).plan(record.spec) if step.name in _ROOT_CAUSE_ORDER
-    ]
 
 
 def rest_would_mislead(record: JobRecord, memcheck: StepRecord) -> bool:
@@ -57,7 +50,7 @@ def assess_runs(record: JobRecord) -> Assessment:
     )
     whole.findings.sort(key=lambda finding: (finding.benign, finding.category == "leak"))
     judged = [name for name, part in parts.items() if part.verdict in ("clean", "findings")]
-    if len(planned_runs(record)) > 1:
+    if len(planned_runs(record.spec)) > 1:
         unproven = {name: part.conclusion for name, part in parts.items() if name not in judged}
         whole.not_checked += coverage.unproven(list(unproven))
         whole.notes += [

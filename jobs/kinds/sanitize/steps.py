@@ -2,13 +2,12 @@
 
 import functools
 
+from gpudoctor.errors import FINDINGS_EXIT_CODE
 from gpudoctor.jobs.context import JobContext
-from gpudoctor.jobs.decision.steps import assess_step
-from gpudoctor.jobs.kinds.sanitize import KIND, MEMCHECK, UNPADDED, rules
+from gpudoctor.jobs.kinds.sanitize import KIND, MEMCHECK, UNPADDED, planned_runs
 from gpudoctor.jobs.kinds.sanitize.coverage import VARIABLE_PREFIX, SanitizerSetup, filters_of
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
-from gpudoctor.jobs.record import Skip, StepRecord
-from gpudoctor.jobs.result import EXIT_CODES
+from gpudoctor.jobs.record import JobRecord, Skip, StepRecord
 from gpudoctor.jobs.spec import NARROW_PADDING_BYTES, WIDE_PADDING_BYTES
 from gpudoctor.process import run_child
 
@@ -24,30 +23,39 @@ def observe(job: JobContext) -> None:
     record, sanitizer = job.record, job.tool("compute-sanitizer")
     variables = {name: value for name, value in job.env.items() if name.startswith(VARIABLE_PREFIX)}
     record.facts.append(SanitizerSetup(_usage(sanitizer), variables))
-    planned = rules.planned_runs(record)
+    planned = planned_runs(job.spec)
     padding = WIDE_PADDING_BYTES if len(planned) > 1 else NARROW_PADDING_BYTES
-    for name in planned:
-        if name == UNPADDED.name and not _offers(sanitizer, "--padding"):
-            record.checked.add(name)  # The first run had no padding either.
+    for each in planned:
+        if each == UNPADDED and not _offers(sanitizer, "--padding"):
+            record.checked.add(each.name)  # The first run had no padding either.
             continue
-        step = _run_tool(job, sanitizer, name, padding)
+        step = _run_tool(job, sanitizer, each.name, padding)
         if record.was_cancelled:
             return
-        if name in (MEMCHECK.name, UNPADDED.name) and rules.rest_would_mislead(record, step):
-            if not assess_step(record, step).has_fault:
-                rest = [
-                    each
-                    for each in job.kind.plan(job.spec)
-                    if each.name in planned and not record.step(each.name)
-                ]
-                record.skipped += [Skip(each, f"{name} proved nothing", "partly-checked") for each in rest]
+        if each in (MEMCHECK, UNPADDED) and _ends_the_runs(record, step):
             break
-    if filters_of(record.spec) and rules.assess_runs(record).verdict == "clean":
-        from gpudoctor.jobs.kinds.sanitize.filters import kernels_let_through
+    if filters_of(record.spec):
+        _match_filters(job)
 
-        record.facts.append(
-            rules.FilterMatches(kernels_let_through(job, SanitizerOptions(job.spec.tool_args)))
-        )
+
+def _ends_the_runs(record: JobRecord, memcheck: StepRecord) -> bool:
+    from gpudoctor.jobs.decision.steps import assess_step
+    from gpudoctor.jobs.kinds.sanitize.rules import rest_would_mislead
+
+    if not rest_would_mislead(record, memcheck):
+        return False
+    if not assess_step(record, memcheck).has_fault:
+        rest = [each for each in planned_runs(record.spec) if not record.step(each.name)]
+        record.skipped += [Skip(each, f"{memcheck.name} proved nothing", "partly-checked") for each in rest]
+    return True
+
+
+def _match_filters(job: JobContext) -> None:
+    from gpudoctor.jobs.kinds.sanitize.filters import kernels_let_through
+    from gpudoctor.jobs.kinds.sanitize.rules import FilterMatches, assess_runs
+
+    if assess_runs(job.record).verdict == "clean":
+        job.record.facts.append(FilterMatches(kernels_let_through(job, SanitizerOptions(job.spec.tool_args))))
 
 
 def _run_tool(job: JobContext, sanitizer: str, name: str, padding: int) -> StepRecord:
@@ -60,8 +68,8 @@ def _run_tool(job: JobContext, sanitizer: str, name: str, padding: int) -> StepR
     # Without this check, nothing would tell of a failed program whose exit code the tool has replaced.
     if given.value("--check-exit-code") in (None, "yes"):
         step.findings_exit_code = given.findings_exit_code
-    reader = job.reader(KIND)
-    job.run_program(step, reader, env={} if job.spec.sanitize.caching_allocator else {_ALLOCATOR_SWITCH: "1"})
+    env = {} if job.spec.sanitize.caching_allocator else {_ALLOCATOR_SWITCH: "1"}
+    reader = job.run_program(step, KIND, env=env)
     if job.read_log(step, reader.feed):
         step.seen = job.observation(reader)
     return step
@@ -70,7 +78,7 @@ def _run_tool(job: JobContext, sanitizer: str, name: str, padding: int) -> StepR
 def _defaults(job: JobContext, sanitizer: str, tool: str, padding: int) -> dict[str, object]:
     defaults: dict[str, object] = {
         "--tool": tool,
-        "--error-exitcode": EXIT_CODES["findings"],
+        "--error-exitcode": FINDINGS_EXIT_CODE,
         "--target-processes": "all",
         "--launch-timeout": 0,  # The job's own timeout bounds a slow starter.
         "--print-limit": PRINT_LIMIT,

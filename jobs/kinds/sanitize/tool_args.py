@@ -2,8 +2,7 @@
 
 from typing import ClassVar
 
-from gpudoctor.errors import UsageError
-from gpudoctor.jobs.result import EXIT_CODES
+from gpudoctor.errors import FINDINGS_EXIT_CODE, UsageError
 from gpudoctor.jobs.tool_options import DROPS_EVIDENCE, OWN_FILE, RUNS_NOTHING, ToolOptions
 from gpudoctor.text import suggest
 
@@ -30,7 +29,7 @@ class SanitizerOptions(ToolOptions):
 
     @property
     def findings_exit_code(self) -> int:
-        return int(self.value("--error-exitcode") or EXIT_CODES["findings"])
+        return int(self.value("--error-exitcode") or FINDINGS_EXIT_CODE)
 
     def validate(self) -> None:
         super().validate()
