@@ -60,10 +60,8 @@ class Skip(NamedTuple):
     suggestion: "Suggestion | None" = None
 
 
-class OxideBuild(NamedTuple):
+class OxideBuild:
     """The program was built with cuda-oxide."""
-
-    project: str
 
 
 @dataclass

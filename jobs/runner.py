@@ -13,6 +13,7 @@ from gpudoctor.errors import GpuDoctorError, from_os_error
 from gpudoctor.jobs.build import build, purposes_to_build
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.kind import JobKind
 from gpudoctor.jobs.log_limit import CappedLog
 from gpudoctor.jobs.preflight import Preflight
 from gpudoctor.jobs.program import require_file, require_program
@@ -23,7 +24,6 @@ from gpudoctor.jobs.supervisor import Sink, Supervisor
 if TYPE_CHECKING:
     from gpudoctor.jobs.result import Result
 
-# Imported while the program runs, so that they delay neither its start nor its result.
 _NEEDED_AT_THE_END = (
     "jobs.decision.job",
     "jobs.decision.observations",
@@ -40,6 +40,15 @@ def cancel_on_signals() -> threading.Event:
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signal.signal(signal.SIGHUP, lambda *_: cancel.set())
     return cancel
+
+
+def import_ahead(kind: JobKind) -> None:
+    """Import what a result needs. Call it while waiting, so that neither the start nor the end is delayed."""
+    from gpudoctor.diagnosis.reader import TranscriptReader
+
+    for module in (*_NEEDED_AT_THE_END, f"jobs.kinds.{kind.name}.rules"):
+        importlib.import_module(f"gpudoctor.{module}")
+    TranscriptReader(kind.parsers)  # Creating one imports its parsers.
 
 
 def run_job(
@@ -84,9 +93,7 @@ def run_in_this_process(
     def meanwhile() -> None:
         preflight.start()
         directory.keep_spec(spec)
-        for module in (*_NEEDED_AT_THE_END, f"jobs.kinds.{spec.kind}.rules"):
-            importlib.import_module(f"gpudoctor.{module}")
-        job.reader(job.kind)  # Likewise for its parsers.
+        import_ahead(job.kind)
 
     supervisor = Supervisor(cancel, meanwhile, await_own_children=preflight.wait)
     job = JobContext(

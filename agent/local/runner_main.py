@@ -11,16 +11,13 @@ from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.directory import JobDirectory
-from gpudoctor.jobs.runner import cancel_on_signals, run_in_this_process
+from gpudoctor.jobs.kinds import run
+from gpudoctor.jobs.runner import cancel_on_signals, import_ahead, run_in_this_process
 
 # A local job imports these late, so that its program starts sooner. A waiting runner has the time.
 _WARM_UP = (
     "ctypes",
     "gpudoctor.diagnosis.catalog.cuda",
-    "gpudoctor.diagnosis.reader",
-    "gpudoctor.jobs.decision.job",
-    "gpudoctor.jobs.inspection",
-    "gpudoctor.jobs.kinds.run.rules",
     "gpudoctor.jobs.kinds.run.steps",
     "gpudoctor.records",
 )
@@ -34,6 +31,7 @@ def _write_output(chunk: bytes) -> None:
 def main(directory: JobDirectory) -> int:
     for module in _WARM_UP:
         importlib.import_module(module)
+    import_ahead(run.KIND)
     if not (line := sys.stdin.readline()):
         return 1
     cancel = cancel_on_signals()

@@ -41,7 +41,7 @@ def build_project(job: JobContext, directory: Path) -> str:
     cargo_args.append("--message-format=json-render-diagnostics")
     project = find_project(directory)
     if project and project.uses_oxide:
-        job.record.facts.append(OxideBuild(str(project.root)))
+        job.record.facts.append(OxideBuild())
         job.env = {**project.env, **job.env}
         flags = [*_debug_flags(job), *_target_flags(job, project, oxide_args), *oxide_args]
         argv = [cargo, "oxide", "build", *dict.fromkeys(flags), "--", *cargo_args]

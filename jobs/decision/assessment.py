@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gpudoctor.diagnosis.catalog import KnownProblem
 
 FIX_AND_RERUN = "Fix it and run again: one fault can hide others."
+ONLY_BENIGN = "The sanitizer found only probably benign API errors, which were ignored."
 _PRECEDENCE = ("cancelled", "findings", "error", "timeout", "inconclusive", "clean")
 """Verdicts, and two reasons that explain the lesser conclusions."""
 

@@ -3,12 +3,12 @@
 import dataclasses
 
 from gpudoctor.jobs.decision.assessment import Assessment
+from gpudoctor.jobs.decision.root_cause import HOST_FAULTS
 from gpudoctor.jobs.device_code import DeviceCode, Targets
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.record import JobRecord
 
 _NO_BINARY_FOR_GPU = 209
-_LOCATED_ON_HOST = ("host-crash", "leak", "api-error", "uninitialized")
 
 
 def may_be_for_another_gpu(record: JobRecord, assessment: Assessment) -> bool:
@@ -19,7 +19,7 @@ def may_be_for_another_gpu(record: JobRecord, assessment: Assessment) -> bool:
 
 def may_lack_debug_information(record: JobRecord, assessment: Assessment) -> bool:
     first = next(iter(assessment.findings), None)
-    if first and first.category in _LOCATED_ON_HOST:
+    if first and first.category in HOST_FAULTS:
         return False
     lacks_values = _needs_variables(record) and not any(stop.values for stop in assessment.stops)
     return lacks_values or bool(first and first.kernel and first.line is None)
@@ -29,7 +29,7 @@ def add_build_advice(record: JobRecord, assessment: Assessment) -> None:
     if targets := record.fact(Targets):
         _advise_on_target(targets, assessment)
     for first in assessment.findings[:1]:
-        is_unlocated = first.category in _LOCATED_ON_HOST and not (first.line or first.host_line)
+        is_unlocated = first.category in HOST_FAULTS and not (first.line or first.host_line)
         if is_unlocated and get_kind(record.spec.kind).tool:
             assessment.notes.append(
                 "The host line is unknown. Build with -g, or give gpudoctor the .cu file."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gpudoctor.diagnosis.cuda_errors import STICKY
 from gpudoctor.diagnosis.evidence import Finding, Suggestion
 from gpudoctor.diagnosis.observation import Observation, ProgramReport, Proof, ToolReport
-from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
+from gpudoctor.jobs.decision.assessment import ONLY_BENIGN, Assessment, Conclusion
 from gpudoctor.jobs.decision.root_cause import conclude_from
 
 _FOLLOWS_FROM_A_FAULT = (
@@ -69,8 +69,7 @@ def _assess_report(report: ToolReport, ignore_benign: bool, program: Sequence[st
         if only_benign:
             assessment.advise("To keep probably benign errors out of the verdict, add --ignore-benign.")
     elif report.findings and assessment.verdict == "clean":
-        message = "The sanitizer found only probably benign API errors, which were ignored."
-        assessment.describe(message, reason="only-benign")
+        assessment.describe(ONLY_BENIGN, reason="only-benign")
     return assessment
 
 

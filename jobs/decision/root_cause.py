@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gpudoctor.diagnosis import catalog
 from gpudoctor.diagnosis.evidence import Finding, Suggestion
+from gpudoctor.diagnosis.frames import base_name
 from gpudoctor.diagnosis.observation import ToolReport
 from gpudoctor.jobs.decision.assessment import FIX_AND_RERUN, Conclusion
 
@@ -24,8 +25,7 @@ def conclude_from(first: Finding, report: ToolReport | None, program: Sequence[s
 
 def _short(file: str | None, line: int | None) -> str:
     """FILE:LINE, without the directories of any system's paths."""
-    name = (file or "").replace("\\", "/").rpartition("/")[2]
-    return f"{name}:{line}"
+    return f"{base_name(file or '')}:{line}"
 
 
 def _next_step(first: Finding, report: ToolReport | None, program: Sequence[str]) -> str | Suggestion:

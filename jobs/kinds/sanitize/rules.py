@@ -5,7 +5,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
+from gpudoctor.jobs.decision.assessment import ONLY_BENIGN, Assessment, Conclusion
 from gpudoctor.jobs.decision.steps import assess_step
 from gpudoctor.jobs.kinds.sanitize import MEMCHECK, TOOLS, UNPADDED, coverage, planned_runs
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
@@ -72,7 +72,7 @@ def _only_benign(part: Assessment) -> bool:
 
 def _describe_clean(record: JobRecord, tools: list[str], assessment: Assessment) -> None:
     if assessment.findings:
-        message = "The sanitizer found only probably benign API errors, which were ignored."
+        message = ONLY_BENIGN
     elif len(tools) > 1:
         message = f"The program ran to its end, and no tool found an error: {', '.join(tools)}."
     else:
