@@ -28,6 +28,8 @@ class CardOutcome(NamedTuple):
     whole_host: bool = False
 
 
+_LOST = CardOutcome("skip", "not checked, since the card is lost")  # gpu.present fails for it.
+
 Judged = tuple[Card | None, CardOutcome]
 """An outcome with its card, or with None if it is about no card that NVML lists."""
 
@@ -68,7 +70,7 @@ def each_card(nvml: Nvml, judge: Callable[[Card], CardOutcome], *, advisory: boo
         try:
             outcomes.append((card, judge(card)))
         except Unread as unread:
-            outcomes.append((card, _not_read(unread.code, advisory)))
+            outcomes.append((card, _LOST if card.is_lost else _not_read(unread.code, advisory)))
     if outcomes:
         return summed_up(outcomes)
     return Outcome("unknown", "Not checked, since NVML does not answer.") if nvml.trouble else NO_GPU

@@ -12,6 +12,7 @@ from gpudoctor.checks.overrides import Overrides
 from gpudoctor.checks.probes import driver, fleet, libraries, nvcc, rust, tools
 from gpudoctor.checks.probes.python.interpreter import interpreter
 from gpudoctor.checks.purposes import GPU_PURPOSES, PURPOSES
+from gpudoctor.checks.rates import checked_burn_s
 from gpudoctor.checks.registry import Check, all_checks
 from gpudoctor.errors import UsageError
 from gpudoctor.text import suggest
@@ -44,16 +45,24 @@ def run_checks(
     root: str | os.PathLike[str] = "/",
     config: str | os.PathLike[str] | None = None,
     python: str | os.PathLike[str] | None = None,
+    burn_s: float | None = None,
 ) -> "Report":
     """Check this host. `only` and `skip` take ids, or groups such as `cuda`. `env` is a whole environment."""
     host = Host(env, cwd, root=root, timeout_s=timeout_s, config=config, python=python)
-    return as_report(examine(host, purposes, only, skip, deep))
+    return as_report(examine(host, purposes, only, skip, deep, burn_s))
 
 
 def examine(
-    host: Host, purposes: Iterable[str] | None, only: Iterable[str], skip: Iterable[str], deep: bool
+    host: Host,
+    purposes: Iterable[str] | None,
+    only: Iterable[str],
+    skip: Iterable[str],
+    deep: bool,
+    burn_s: float | None = None,
 ) -> Data:
     """The report as plain data. `--json` prints this, which spares it the slow import of dataclasses."""
+    if burn_s is not None:
+        host.burn_s, purposes = checked_burn_s(burn_s), [*(purposes or ()), "fleet"]
     asked, only = _known_purposes(purposes or [_default_purpose(host)]), list(only)
     host.purposes = asked
     if not (only or skip):
@@ -65,6 +74,15 @@ def examine(
     # A deep check runs without --deep if it is asked for apart from any check that is not deep.
     proofs = [ids for pattern in only if (ids := _ids_matching([pattern], checks)) <= _deep_ids(checks)]
     in_scope = [check for check in checks if deep or not check.deep or any(check.id in ids for ids in proofs)]
+    in_scope = [check for check in in_scope if not check.burns]
+    load_test = [check for check in checks if check.burns]
+    is_named = bool(named & {check.id for check in load_test})
+    if host.burn_s:
+        in_scope += load_test
+        # Without this one, a test that tested no card could pass.
+        named |= {"burn.load"} if is_named else {check.id for check in load_test if named}
+    elif is_named:
+        raise UsageError("The burn checks need the load test.", "Add --burn SECONDS, such as --burn 10.")
     chosen = [check for check in in_scope if check.id not in skipped and (not named or check.id in named)]
     if not chosen:
         raise UsageError("--only and --skip leave no check to run.", "See 'gpudoctor --list'.")
@@ -95,7 +113,8 @@ def as_report(data: Data) -> "Report":
     from gpudoctor.checks.report import CheckResult, Gpu, Report
 
     gpus, checks = [Gpu(**gpu) for gpu in data["gpus"]], [CheckResult(**result) for result in data["checks"]]
-    fields: Data = {**data, "gpus": gpus, "checks": checks}
+    lost = [Gpu(**gpu) for gpu in data.get("lost_gpus", ())]
+    fields: Data = {**data, "gpus": gpus, "lost_gpus": lost, "checks": checks}
     return Report(**fields)
 
 
@@ -135,8 +154,9 @@ def _start_probes(host: Host, asked: list[str], chosen: Sequence[Check]) -> None
     readings = dict.fromkeys(name for check in chosen for name in check.nvml_readings)
     host.nvml_readings = [name for name in readings if name != fleet.INFOROM or fleet.asked_for(host)]
     # The driver is the slowest to answer, so its probes start first.
+    # The load test needs idle cards, so it starts only when its checks are judged, which is last.
     for check in sorted(chosen, key=lambda check: not check.gpu):
-        for probe in check.probes:
+        for probe in () if check.burns else check.probes:
             host.start(probe)
 
 
@@ -148,9 +168,11 @@ def _report_data(host: Host, asked: list[str], chosen: Sequence[Check], in_scope
     overrides = Overrides(host.config)
     chosen, in_scope = list(map(overrides.check, chosen)), list(map(overrides.check, in_scope))
     # The others are judged while the driver is still answering.
-    judged = {check.id: _judge(check, host) for check in sorted(chosen, key=lambda check: check.gpu)}
+    in_turn = sorted(chosen, key=lambda check: (check.burns, check.gpu))
+    judged = {check.id: _judge(check, host) for check in in_turn}
     outcomes = {check.id: overrides.outcome(check.id, judged[check.id]) for check in chosen}
     broken = {check.id: _broken_purposes(check, outcomes[check.id]) for check in chosen}
+    lists_gpus = any(check.burns or driver.inventory in check.probes for check in chosen)
     return {
         "schema_version": 1,
         "host": os.uname().nodename,
@@ -158,7 +180,8 @@ def _report_data(host: Host, asked: list[str], chosen: Sequence[Check], in_scope
         "ok": not any(set(asked) & purposes for purposes in broken.values()),
         "ready": _readiness(in_scope, broken),
         "ready_without_gpu": _readiness([check for check in in_scope if not check.gpu], broken),
-        "gpus": _gpus(host, outcomes) if any(driver.inventory in check.probes for check in chosen) else [],
+        "gpus": _gpus(host, outcomes) if lists_gpus else [],
+        "lost_gpus": _lost_gpus(host) if lists_gpus else [],
         "versions": {
             name: known for found in outcomes.values() for name, known in found.versions.items() if known
         },
@@ -208,6 +231,7 @@ def _result(check: Check, outcome: Outcome, asked: list[str], host: Host) -> Dat
         "duration_ms": round(max((host.start(probe).duration_ms for probe in check.probes), default=0.0), 1),
         "purposes": purposes,
         "gpu": check.gpu,
+        "deep": check.deep,
     }
 
 
@@ -226,7 +250,17 @@ def _gpus(host: Host, outcomes: Mapping[str, Outcome]) -> list[Data]:
     except ProbeError:
         return []
     failing = {id: set(found.gpus) for id, found in outcomes.items() if found.gpus}
+    rates = {uuid: own for found in outcomes.values() for uuid, own in found.rates.items()}
     return [
-        vars(gpu) | {"problems": [id for id, uuids in failing.items() if uuids & {gpu.uuid, gpu.mig_parent}]}
+        vars(gpu)
+        | {"problems": [id for id, uuids in failing.items() if uuids & {gpu.uuid, gpu.mig_parent}]}
+        | {"rates": rates.get(gpu.uuid, {})}
         for gpu in gpus
     ]
+
+
+def _lost_gpus(host: Host) -> list[Data]:
+    try:
+        return list(map(vars, host.fact(driver.inventory).lost))
+    except ProbeError:
+        return []

@@ -20,6 +20,7 @@ WIND_UP_S = 0.9
 DEEP_STEP_S = 30.0
 DEEP_TOTAL_S = 130.0
 """Enough for the four steps on the GPU, which take turns."""
+RESAMPLE_TIMEOUT_S = 20.0
 
 
 class ProbeError(Exception):
@@ -53,12 +54,17 @@ class Host:
         # The engine sets these before it starts the probes that read them.
         self.purposes: list[str] = []
         self.deep = False
+        self.burn_s = 0.0
         self.is_preflight = False
         self.nvml_readings: list[str] = []
         self._root = os.fspath(root).rstrip("/")
         self._deadline = time.monotonic() + timeout_s
         self._probes: dict[Callable[[Host], Any], _ProbeRun[Any]] = {}
         self._lock = threading.Lock()
+
+    def afresh(self) -> "Host":
+        """The same host with a new deadline, and with no probe run yet."""
+        return Host(self.env, self.cwd, root=self._root, timeout_s=RESAMPLE_TIMEOUT_S, config=self.config)
 
     def path(self, fixed: str) -> str:
         """Where the system path `fixed`, such as /proc/version, is."""
@@ -106,7 +112,9 @@ class Host:
     def fact(self, probe: Callable[["Host"], T]) -> T:
         """The facts of another probe. It runs only once, however many ask."""
         run = self.start(probe)
-        run.join(self._deadline + (DEEP_TOTAL_S if self.deep else WIND_UP_S) - time.monotonic())
+        more_s = DEEP_TOTAL_S if self.deep else WIND_UP_S
+        # The load test begins when the other steps have ended.
+        run.join(self._deadline + (3 * more_s + self.burn_s if self.burn_s else more_s) - time.monotonic())
         if run.is_alive():
             raise ProbeTimeout(f"the probe {probe.__name__} did not end in time")
         if run.error:

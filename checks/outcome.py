@@ -20,6 +20,8 @@ class Outcome(NamedTuple):
     """For a failure of single GPUs: their UUIDs. A card's UUID covers its MIG instances."""
     gpu_absent: bool = False
     """Whether this shows the host to have no NVIDIA card or driver at all, rather than a broken one."""
+    rates: Mapping[str, Mapping[str, float]] = {}
+    """What the load test measured, by the GPU's UUID."""
 
     def noting(self, **evidence: Any) -> "Outcome":
         """This outcome with more evidence. What is None or empty is left out."""

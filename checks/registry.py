@@ -15,7 +15,7 @@ from gpudoctor.checks.safe_read import read_bytes
 ENTRY_POINT_GROUP = "gpudoctor.checks"
 _GROUP_ORDER = (
     *("rust", "oxide", "cuda", "llvm", "driver", "python", "tools", "compat"),
-    *("gpu", "host", "fleet", "deep"),
+    *("gpu", "host", "fleet", "deep", "burn"),
 )
 
 Judge = Callable[..., Outcome]
@@ -29,6 +29,10 @@ class Check(NamedTuple):
     gpu: bool = False
     deep: bool = False
     nvml_readings: Sequence[str] = ()
+
+    @property
+    def burns(self) -> bool:
+        return self.id.startswith("burn.")
 
     @property
     def description(self) -> str:

@@ -23,6 +23,8 @@ class CheckResult:
     """The purposes that need this check; for a failure, those that it breaks."""
     gpu: bool = False
     """Whether it concerns the driver or a GPU, so that a `--gpus 0` job does not need it."""
+    deep: bool = False
+    """Whether it runs only on request, with `--deep` or `--burn`."""
 
     @property
     def failing(self) -> bool:
@@ -45,6 +47,8 @@ class Gpu:
     """For a MIG instance, the UUID of its card."""
     problems: list[str] = field(default_factory=list)
     """Ids of the health checks that fail on this GPU. A GPU with problems takes no jobs."""
+    rates: dict[str, float] = field(default_factory=dict)
+    """What the load test measured, by the names in `gpudoctor.checks.rates.MEASURES`."""
 
 
 @dataclass
@@ -64,3 +68,5 @@ class Report:
     gpu_absent: bool = False
     """True only if the checks looked for an NVIDIA card and driver, and found no sign of either."""
     checks: list[CheckResult] = field(default_factory=list)
+    lost_gpus: list[Gpu] = field(default_factory=list)
+    """Cards that are not in `gpus` because they no longer answer. An unknown UUID is empty."""

@@ -1,7 +1,6 @@
 """The host's GPUs: which are free, which are this agent's jobs', and which are someone else's."""
 
 import contextlib
-import hashlib
 import socket
 import threading
 import time
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from gpudoctor.agent.attempt import NotNowError
+from gpudoctor.checks.gpu_lock import lock_gpu
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.probes.stuck import stuck_probe
 from gpudoctor.checks.report import Gpu
@@ -52,7 +52,7 @@ class GpuPool:
         self._unavailable: set[str] = set()
         """Locked by another agent, or not answering."""
         self._suspect_since: dict[str, float] = {}
-        """Those of a failed job, which wait for a fresh report."""
+        """Those of a failed job or a load test, which wait for a fresh report."""
         self._stuck: dict[str, Callable[[], bool]] = {}
 
     def update(self, gpus: Sequence[Gpu], checked_at: float) -> None:
@@ -90,7 +90,7 @@ class GpuPool:
             if not set(uuids) <= {*free, *shareable}:
                 raise NotNowError("A GPU that the job was given is no longer free.")
             gpus = [self.gpus[uuid] for uuid in uuids]
-            locks = {uuid: lock for uuid in uuids if (lock := _lock(uuid))}
+            locks = {uuid: lock for uuid in uuids if (lock := lock_gpu(uuid))}
             self._locks.update(locks)
         # Looking now, rather than all the time, keeps an idle agent idle.
         self._probe(uuids)
@@ -107,6 +107,12 @@ class GpuPool:
                 self._locks.pop(uuid).close()
                 if suspect:
                     self._suspect_since[uuid] = time.monotonic()
+
+    def hold_back(self) -> None:
+        """Give no GPU to a job until a report that is begun after this."""
+        with self._mutex:
+            self._suspect_since = dict.fromkeys(self.gpus, time.monotonic())
+        self._on_change()
 
     def set_aside(self, uuids: Sequence[str], is_stuck: Callable[[], bool]) -> None:
         """Keep the locks for as long as `is_stuck`."""
@@ -157,19 +163,8 @@ def _ask_driver(uuids: Sequence[str]) -> dict[str, Usage]:
     return {}
 
 
-def _lock(uuid: str) -> socket.socket | None:
-    """An abstract socket's name is a lock that needs no shared directory, and dies with its holder."""
-    lock = socket.socket(socket.AF_UNIX)
-    try:
-        lock.bind(f"\0gpudoctor-gpu-{hashlib.sha256(uuid.encode()).hexdigest()}")
-    except OSError:
-        lock.close()
-        return None
-    return lock
-
-
 def _is_unlocked(uuid: str) -> bool:
-    lock = _lock(uuid)
+    lock = lock_gpu(uuid)
     if lock:
         lock.close()
     return lock is not None

@@ -49,6 +49,12 @@ class Card(NamedTuple):
         """Why NVML could not even identify the card."""
         return self.errors.get("Handle") or self.errors.get("GetUUID")
 
+    @property
+    def is_lost(self) -> bool:
+        """It has fallen off the bus, or cannot be opened for a fault of its own."""
+        is_harmless = self.open_error in (None, nvml_errors.NO_PERMISSION, *nvml_errors.NOT_OFFERED)
+        return nvml_errors.GPU_IS_LOST in self.errors.values() or not is_harmless
+
 
 class Nvml(NamedTuple):
     error: int | None = None
@@ -83,6 +89,7 @@ class Inventory(NamedTuple):
     gpus: Sequence["Gpu"] = ()
     visible: Sequence["Gpu"] = ()
     visible_devices: str | None = None
+    lost: Sequence["Gpu"] = ()
 
 
 def kernel(host: Host) -> Kernel:
@@ -174,7 +181,8 @@ def inventory(host: Host) -> Inventory:
     driver = library.driver
     if not gpus and (rows := host.fact(smi).rows):
         driver, gpus = rows[0]["driver_version"], list(map(_gpu_of_row, rows))
-    return Inventory(driver, gpus, visible_gpus(gpus, host.env), host.env.get("CUDA_VISIBLE_DEVICES"))
+    lost = [_lost_gpu(index) for index, card in enumerate(allowed) if card.is_lost and not card.uuid]
+    return Inventory(driver, gpus, visible_gpus(gpus, host.env), host.env.get("CUDA_VISIBLE_DEVICES"), lost)
 
 
 def _may_load(host: Host, soname: str) -> bool:
@@ -197,6 +205,12 @@ def _gpus_of_card(index: int, card: Card) -> list["Gpu"]:
         ]
     memory = said.get("GetMemoryInfo", {}).get("total")
     return [Gpu(index, uuid, said.get("GetName", "NVIDIA GPU"), capability, memory or None)]
+
+
+def _lost_gpu(index: int) -> "Gpu":
+    from gpudoctor.checks.report import Gpu
+
+    return Gpu(index, "", "NVIDIA GPU", problems=["gpu.present"])
 
 
 def _gpu_of_row(row: Mapping[str, str]) -> "Gpu":

@@ -26,8 +26,12 @@ class Answers(NamedTuple):
 
 
 def ask(host: Host, module: str, *args: str) -> Answers:
+    return whole_answers(host.run(*isolated_command(module, *args)))
+
+
+def whole_answers(run: ChildRun) -> Answers:
     """For a module that ends with `finish()`. Exit code 0 proves nothing, since a library can call exit."""
-    answers = answers_of(host.run(*isolated_command(module, *args)))
+    answers = answers_of(run)
     if answers.records[-1:] == [{"finished": True}]:
         return answers._replace(records=answers.records[:-1])
     return answers._replace(trouble=answers.trouble or Trouble("ended the process without an answer"))

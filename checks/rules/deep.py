@@ -1,6 +1,7 @@
 """Proof by doing. Each step passes only on positive evidence in what it made or printed."""
 
 import re
+from collections.abc import Iterable
 
 from gpudoctor.checks.outcome import Outcome
 from gpudoctor.checks.probes import driver, trials
@@ -50,19 +51,26 @@ def kernel(trial: Trial, inventory: driver.Inventory) -> Outcome:
     devices: dict[int, dict[str, object]] = {}
     for said in trial.records:
         devices.setdefault(said["device"], {}).update(said)
+
+    def uuids_of(answers: Iterable[dict[str, object]]) -> list[str]:
+        digits = {said.get("uuid") for said in answers}
+        return [
+            gpu.uuid for gpu in inventory.gpus if (gpu.mig_parent or gpu.uuid)[4:].replace("-", "") in digits
+        ]
+
     bad = {number: said for number, said in devices.items() if said.get("wrong") != 0}
-    if not bad:
-        proof = f"ran a kernel on {len(devices)} of {len(devices)} GPUs with every result right"
-        return _judge(trial, bool(devices) and not trial.trouble, "The driver", proof, "run a kernel")
     faulty = [said for said in bad.values() if said.get("code") not in BUSY_CODES]
     summary = "; ".join(f"GPU {number} {_mishap(said, trial)}" for number, said in bad.items())
-    if not faulty:
-        return Outcome(
-            "warn", f"Not proved, because of other work: {summary}.", "Try again when the GPU is free."
-        )
-    uuids = {said.get("uuid") for said in faulty}
-    gpus = [gpu.uuid for gpu in inventory.gpus if (gpu.mig_parent or gpu.uuid)[4:].replace("-", "") in uuids]
-    return Outcome("fail", f"{summary}.", "Run 'gpudoctor --for fleet', and read the kernel log.", gpus=gpus)
+    if not bad:
+        proof = f"ran a kernel on {len(devices)} of {len(devices)} GPUs with every result right"
+        outcome = _judge(trial, bool(devices) and not trial.trouble, "The driver", proof, "run a kernel")
+    elif faulty:
+        fix = "Run 'gpudoctor --for fleet', and read the kernel log."
+        outcome = Outcome("fail", f"{summary}.", fix, gpus=uuids_of(faulty))
+    else:
+        fix = "Try again when the GPU is free."
+        outcome = Outcome("warn", f"Not proved, because of other work: {summary}.", fix)
+    return outcome.noting(proved=uuids_of(said for said in devices.values() if said.get("wrong") == 0))
 
 
 def _mishap(said: dict[str, object], trial: Trial) -> str:

@@ -29,7 +29,7 @@ def xid(log: KernelLog | None, nvml: Nvml, bus: Bus, expected: FleetExpectations
     faults: list[cards.Judged] = []
     for place, logged in events.items():
         card = by_slot.get(place)
-        for fault in _faults(logged, named=card is not None):
+        for fault in faults_among(logged, named=card is not None):
             # The log is the whole machine's, and so are its switches.
             if card is None and bus.confined and not logged[0].of_switch:
                 fault = fault._replace(status="warn", text=f"{fault.text}, on a card not visible from here")
@@ -49,7 +49,7 @@ def xid(log: KernelLog | None, nvml: Nvml, bus: Bus, expected: FleetExpectations
     return outcome.noting(source=log.source, gap=log.gap, xids=counts)
 
 
-def _faults(events: Sequence[XidEvent], *, named: bool) -> list[CardOutcome]:
+def faults_among(events: Sequence[XidEvent], *, named: bool) -> list[CardOutcome]:
     """The latest of each fault of one card or switch. A new recovery action replaces those before it."""
     from gpudoctor.checks.sxids import describe_sxid
     from gpudoctor.checks.xids import describe_xid

@@ -34,6 +34,9 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
         "--deep", action="store_true", help="also compile, and run a kernel under each tool and framework"
     )
+    parser.add_argument(
+        "--burn", metavar="SECONDS", type=float, help="also load each idle GPU, to find slow or faulty ones"
+    )
     parser.add_argument("--list", action="store_true", help="list the checks and run none")
     parser.add_argument("--schema", action="store_true", help="print the report's JSON Schema")
     add_config_option(parser)
@@ -60,6 +63,7 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
         "gpudoctor --only driver,tools.ncu --json",
         "gpudoctor --format markdown --redact",
         "gpudoctor --for fleet --format nagios",
+        "gpudoctor --for fleet --burn 10",
     )
 
 
@@ -93,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     if form == "text":
         from gpudoctor.cli.render.report import show_report
 
-        purpose_given = bool(args.purposes or args.python)
+        purpose_given = bool(args.purposes or args.python or args.burn)
         show_report(as_report(data), verbose=args.verbose, purpose_given=purpose_given, brief=not args.only)
     else:
         sys.stdout.buffer.write(text.encode())
@@ -107,9 +111,9 @@ def _examine(args: argparse.Namespace) -> Data:
     sys.setswitchinterval(0.0005)
     # Leaving by an exception lets the children be ended.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    timeout_s = args.timeout or (DEFAULT_TIMEOUT_S if args.deep else TIMEOUT_S)
+    timeout_s = args.timeout or (DEFAULT_TIMEOUT_S if args.deep or args.burn else TIMEOUT_S)
     host = Host(timeout_s=timeout_s, config=args.config, python=args.python)
-    data = examine(host, args.purposes, args.only, args.skip, args.deep)
+    data = examine(host, args.purposes, args.only, args.skip, args.deep, args.burn)
     gc.freeze()
     if not args.redact:
         return data

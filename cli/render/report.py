@@ -102,8 +102,10 @@ def show_results(title: str, results: list[CheckResult], *, verbose: bool) -> No
 
 
 def _is_proof(result: CheckResult) -> bool:
-    """A step of --deep, which says why it was skipped. A framework that is not installed has no step."""
-    return result.id.startswith("deep.") or (result.id.endswith("-kernel") and bool(result.evidence))
+    """A step of --deep or --burn, which says why it was skipped. A missing framework has no step."""
+    return result.id.startswith(("deep.", "burn.")) or (
+        result.id.endswith("-kernel") and bool(result.evidence)
+    )
 
 
 def _fitted(text: str, column: int) -> list[str]:

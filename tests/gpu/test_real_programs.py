@@ -37,6 +37,8 @@ def fleet(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_locally(directory, name):
     case, command = CASES[name], GPUDOCTOR
+    if name == "rmm-pool" and subprocess.run(["python3", "-c", "import rmm"], capture_output=True).returncode:
+        pytest.skip("RMM is not installed")
     if recordings := os.environ.get("RECORD_TO"):
         command = [sys.executable, ROOT / "tests/record.py", f"{recordings}/{name}.json.xz"]
     kind, *words = case.arguments

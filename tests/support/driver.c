@@ -170,10 +170,8 @@ int nvmlDeviceGetComputeRunningProcesses_v2(card_t card, unsigned *count, struct
     return list_processes(ask(card, "old_processes"), count, out);
 }
 
-/* libcuda. A launch does what checks/trials/fill.ptx does, but spoils one result on a card that is "wrong". */
+/* libcuda. A launch does what our kernels do, on a card that can be "wrong", "flaky", "stuck_bit" or "slow". */
 static card_t current;
-static unsigned *memory;
-static size_t element_count;
 
 int cuInit(unsigned flags) { return ask(0, "cuda_init"); }
 int cuDriverGetVersion(int *out) ANSWER(ask(0, "cuda"), *out = values[0])
@@ -182,12 +180,27 @@ int cuDeviceGet(int *out, int ordinal) { *out = ordinal; return 0; }
 int cuDevicePrimaryCtxRetain(void **out, int device) { return ask(current = device + 1, "context"); }
 int cuDevicePrimaryCtxRelease_v2(void) { return 0; }
 int cuCtxSetCurrent(void) { return 0; }
-int cuCtxSynchronize(void) { return 0; }
-int cuModuleLoadData(void) { return 0; }
-int cuModuleGetFunction(void) { return 0; }
-int cuMemAlloc_v2(void **out, size_t size) { *out = memory = malloc(size); element_count = size / 4; return 0; }
+int cuCtxSynchronize(void) { return ask(current, "crash") ? 0 : values[0]; }
+int cuModuleLoadData(void) { return ask(current, "no_ptx") ? 0 : values[0]; }
+int cuModuleGetFunction(char **out, void *module, char *name) { *out = strdup(name); return 0; }
+int cuMemGetInfo_v2(size_t *free, size_t *total) { *free = *total = 5 << 20; return 0; }
+int cuMemAlloc_v2(void **out, size_t size) { *out = malloc(size); return 0; }
+int cuMemAllocHost_v2(void **out, size_t size) { return cuMemAlloc_v2(out, size); }
 int cuMemsetD8_v2(void *to, int value, size_t size) { memset(to, value, size); return 0; }
 int cuMemcpyDtoH_v2(void *to, void *from, size_t size) { memcpy(to, from, size); return 0; }
+int cuMemcpyDtoD_v2(void *to, void *from, size_t size) { return cuMemcpyDtoH_v2(to, from, size); }
+
+int cuMemcpyHtoD_v2(char *to, void *from, size_t size) {
+    memcpy(to, from, size);
+    to[size - 1] ^= size > 1 << 20 && ask(current, "bad_link") == 0;
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *out, int attribute, int device) {
+    ask(device + 1, "capability");
+    *out = attribute == 16 ? 2 : attribute == 75 ? values[0] : attribute == 76 ? values[1] : 0;
+    return 0;
+}
 
 int cuDeviceGetUuid(unsigned char *out, int device) {
     int status = ask(device + 1, "uuid");
@@ -196,8 +209,50 @@ int cuDeviceGetUuid(unsigned char *out, int device) {
     return status;
 }
 
-int cuLaunchKernel(void) {
-    for (size_t i = 0; i < element_count; i++) memory[i] = 3 * i + 1;
-    memory[element_count - 1] += ask(current, "wrong") == 0;
+#define ARGUMENT(number, type) (*(type *)arguments[number])
+
+static void fill(void **arguments) {
+    unsigned *memory = ARGUMENT(0, unsigned *), count = ARGUMENT(1, unsigned);
+    for (size_t i = 0; i < count; i++) memory[i] = 3 * i + 1;
+    memory[count - 1] += ask(current, "wrong") == 0;
+}
+
+static void pattern(void **arguments, int compares) {
+    u64 *memory = ARGUMENT(0, u64 *), words = ARGUMENT(1, u64);
+    for (u64 i = 0; i < words; i++) {
+        u64 value = i * ARGUMENT(2, u64) ^ ARGUMENT(3, u64);
+        if (compares) *ARGUMENT(4, u64 *) += memory[i] != value;
+        else memory[i] = value;
+    }
+    if (!compares && words > 400000 && ask(current, "stuck_bit") == 0) memory[400000] |= 4;
+}
+
+static float operand(_Float16 *tile, int rows, int row, int k) {
+    return tile[k / 16 * rows * 16 + row / 8 * 128 + k % 16 / 8 * 64 + row % 8 * 8 + k % 8];
+}
+
+static void multiply(void **arguments, int blocks) {
+    static int launches;
+    _Float16 *a = ARGUMENT(0, _Float16 *), *b = a + 64 * 64;
+    struct { unsigned checksum; float first; } *results = ARGUMENT(1, void *);
+    for (int thread = 0; thread < 256; thread++) {
+        float sum = ask(current, "wrong") == 0;
+        for (int k = 0; k < 64; k++)
+            sum += 8 * operand(a, 64, thread % 128 / 32 * 16 + thread % 32 / 4, k) * operand(b, 256, thread % 4 * 2, k);
+        for (int block = 0; block < blocks; block++) {
+            results[block * 256 + thread].checksum = thread;
+            results[block * 256 + thread].first = sum;
+            ARGUMENT(2, unsigned *)[block] = block % 2;
+        }
+    }
+    results[256].checksum ^= ++launches == 6 && ask(current, "flaky") == 0;
+    usleep(ARGUMENT(3, unsigned) * (ask(current, "slow") ? 2000 : 2000 * values[0]));
+}
+
+int cuLaunchKernel(char *kernel, int blocks, int y, int z, int threads, int ty, int tz, int shared, void *stream,
+                   void **arguments) {
+    if (strstr(kernel, "fill")) fill(arguments);
+    else if (strstr(kernel, "multiply")) multiply(arguments, blocks);
+    else pattern(arguments, strstr(kernel, "compare") != NULL);
     return 0;
 }
