@@ -32,6 +32,18 @@ services:
     build: { context: ., target: agent }
     restart: unless-stopped
     init: true
+    # NVIDIA's runtime covers part of /proc, and Linux lets bubblewrap mount a new one only while a whole one
+    # is mounted somewhere. So root mounts one, out of everyone's sight, and then becomes the image's user.
+    user: "0"
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        mkdir -p -m 700 /run/gpudoctor /run/gpudoctor/proc
+        mount -t proc proc /run/gpudoctor/proc
+        HOME=/var/lib/gpudoctor exec setpriv --reuid 10001 --regid 10001 --clear-groups gpudoctor "$$@"
+      - gpudoctor
+    command: [agent]
     stop_grace_period: 35m # At SIGTERM the agent lets its running jobs end.
     depends_on:
       coordinator: { condition: service_healthy }
@@ -44,7 +56,7 @@ services:
     volumes: [agent:/var/lib/gpudoctor]
     cap_add:
       - SYS_PTRACE # cuda-gdb
-      - SYS_ADMIN # ncu's counters
+      - SYS_ADMIN # ncu's counters, and that mount
     # bubblewrap makes namespaces and mounts /proc, which Docker's defaults forbid.
     security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     deploy:

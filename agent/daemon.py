@@ -150,6 +150,8 @@ class Agent:
                         reason="host-removed",
                     )
                 )
+            elif error.reason == "host-duplicated":
+                self._stop_for(error)
             else:
                 log.error("refused", reason=error.reason, error=error.message)
         except Exception:

@@ -37,6 +37,10 @@ class Executor(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def burn(self, seconds: float) -> None:
+        """Run the load test, and put its results in the next offer. Only for one that offers BURN."""
+        raise NotImplementedError
+
     # The rest is for a scheduler, in which attempts wait, and outlive the agent.
 
     def waiting(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The agent's side of the HTTP API. Every call is safe to repeat."""
 
+import dataclasses
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -69,20 +70,24 @@ class AttemptLink(Protocol):
 
 
 class Link(AttemptLink):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, instance: str | None = None) -> None:
         self._connection = connection
+        self._instance = instance
+        self._began = time.monotonic()
 
     def enrol(self, enrolment: Enrolment) -> Terms:
         return self._connection.parse(Terms, self._connection.send("POST", "/agent/enrol", enrolment))
 
     def offer(self, offer: Offer) -> None:
-        self._connection.tell("PUT", "/agent/offer", offer)
+        self._connection.tell("PUT", "/agent/offer", dataclasses.replace(offer, instance=self._instance))
 
     def heartbeat(self, beat: Heartbeat) -> Orders:
+        beat = dataclasses.replace(beat, instance=self._instance, uptime_s=time.monotonic() - self._began)
         reply = self._connection.send("POST", "/agent/heartbeat", beat, held_s=beat.wait_s)
         return self._connection.parse(Orders, reply)
 
     def claim(self, request: ClaimRequest) -> Attempt | None:
+        request = dataclasses.replace(request, instance=self._instance)
         reply = self._connection.send("POST", "/agent/claim", request, held_s=request.wait_s)
         return None if reply.status == 204 else self._connection.parse(Attempt, reply)
 

@@ -37,8 +37,8 @@ class Reporter:
 
     def obey(self, order: CheckOrder) -> None:
         if order.number > self._order.number:
-            deep_is_owed = self._order.deep and self._order.number > self._answered
-            self._order = CheckOrder(order.deep or deep_is_owed, order.number)
+            owed = self._order if self._order.number > self._answered else CheckOrder()
+            self._order = CheckOrder(order.deep or owed.deep, order.number, order.burn_s or owed.burn_s)
             self._wanted.set()
 
     def keep_reporting(self) -> None:
@@ -60,7 +60,10 @@ class Reporter:
 
     def _report(self, order: CheckOrder | None, *, toolchains: bool) -> None:
         settings = self._context.settings
-        offer = self._context.executor.offer(deep=bool(order and order.deep), toolchains=toolchains)
+        executor = self._context.executor
+        if order and order.burn_s:
+            executor.burn(order.burn_s)
+        offer = executor.offer(deep=bool(order and order.deep), toolchains=toolchains)
         known = self._context.terms.purposes
         report = dataclasses.replace(
             offer.report,

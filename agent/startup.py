@@ -41,7 +41,7 @@ def run_agent(
     # A name that the operator chose is kept.
     may_number = not keeps_name and settings.name == socket.gethostname()
     identity = state.identity(settings.name, or_numbered=may_number)
-    link = Link(Connection(settings, identity.credential))
+    link = Link(Connection(settings, identity.credential), state.instance)
     changed = threading.Event()
     with contextlib.closing(make_executor(settings, state, changed.set)) as executor:
         try:

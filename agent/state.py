@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
 import re
 import secrets
@@ -10,6 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpudoctor.checks.safe_read import read_text
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.files import write_atomically
 from gpudoctor.process import run_child
@@ -49,6 +51,12 @@ class StateDirectory:
                 "Stop it, or give this one its own --state-dir.",
                 reason="state-in-use",
             ) from None
+
+    @property
+    def instance(self) -> str:
+        """Equal only for agents that share this directory's lock. A copy of the directory has another."""
+        lock, boot = os.fstat(self._lock), read_text("/proc/sys/kernel/random/boot_id")
+        return hashlib.sha256(f"{boot} {lock.st_dev} {lock.st_ino}".encode()).hexdigest()[:16]
 
     def identity(self, name: str, *, or_numbered: bool = False) -> Identity:
         """The stored identity. A new name gets a new credential, stored before anyone hears of it."""

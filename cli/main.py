@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from gpudoctor import __version__
+from gpudoctor.cli.output import discard
 from gpudoctor.cli.render.styles import terminal_width
 from gpudoctor.errors import GpuDoctorError, UsageError, from_os_error
 from gpudoctor.jobs.kinds import KINDS, get_kind
@@ -119,12 +120,13 @@ examples:
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    _reopen_closed_streams()
     try:
         status = _dispatch(words)
         sys.stdout.flush()
         return status
     except BrokenPipeError:
-        _discard_stdout()
+        discard(sys.stdout)
         return EXIT_BROKEN_PIPE
     except KeyboardInterrupt:
         interrupted = GpuDoctorError("Interrupted.", reason="cancelled")
@@ -204,7 +206,7 @@ def _report(error: GpuDoctorError, words: list[str]) -> int:
     try:
         print(document, end="", flush=True)
     except OSError:
-        _discard_stdout()
+        discard(sys.stdout)
     return status
 
 
@@ -217,6 +219,10 @@ def _format_asked_for(words: list[str]) -> str | None:
     return "json" if "--json" in options else next(reversed(formats), None)
 
 
-def _discard_stdout() -> None:
-    """For a stdout that cannot be written: Python would try again at exit, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _reopen_closed_streams() -> None:
+    """Python leaves them None, and the next file or socket would get their descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode)  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)

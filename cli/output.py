@@ -1,8 +1,9 @@
 """What every command's output shares."""
 
 import argparse
+import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,6 +31,11 @@ def print_json(document: object) -> None:
 
     sys.stdout.flush()
     sys.stdout.buffer.write(to_json(document, indent=True))
+
+
+def discard(stream: TextIO) -> None:
+    """For a stream that cannot be written: Python would try again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def console(*, stderr: bool = False) -> "Console":

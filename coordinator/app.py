@@ -18,6 +18,7 @@ from gpudoctor.coordinator.hub import Hub
 from gpudoctor.coordinator.logins import Logins
 from gpudoctor.coordinator.metrics import Metrics
 from gpudoctor.coordinator.store import Store
+from gpudoctor.coordinator.unsent import Unsent
 from gpudoctor.coordinator.web import add_pages
 from gpudoctor.remote.protocol import Health
 
@@ -26,7 +27,7 @@ monitoring = APIRouter(tags=["monitoring"])
 
 @monitoring.get("/healthz", **exchange(gives=Health))
 async def health(request: Request) -> Response:
-    """Needs no token. 503 while the database does not answer."""
+    """Needs no token. 503 while the database does not answer, or is damaged."""
     await hub_of(request).read(Store.ping)
     return reply(Health())
 
@@ -56,6 +57,7 @@ def create_app(store: Store) -> FastAPI:
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
+    app.state.unsent = Unsent(store.settings.max_unsent_bytes, store.settings.stall_s)
     # Matching a request against included routers costs several times as much as against a flat list.
     for router in (agents.router, jobs.router, hosts.router, monitoring):
         app.router.routes.extend(router.routes)

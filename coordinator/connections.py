@@ -1,4 +1,4 @@
-"""Bounds what a connection may do before any route has seen it, which uvicorn leaves open."""
+"""Bounds what a connection may do before and after its route, which uvicorn leaves open."""
 
 import asyncio
 from http import HTTPStatus
@@ -6,13 +6,14 @@ from http import HTTPStatus
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from gpudoctor.coordinator.refusals import TooLarge
+from gpudoctor.coordinator.unsent import Unsent
 from gpudoctor.records import to_json
 from gpudoctor.remote.protocol import Problem
 
 MAX_HEAD_BYTES = 64 << 10
 
 
-def bounded_connection(request_wait_s: float) -> type[asyncio.Protocol]:
+def bounded_connection(request_wait_s: float, unsent: Unsent | None = None) -> type[asyncio.Protocol]:
     """A connection has `request_wait_s` to send a request's head, or the rest of a refused body."""
 
     class Connection(HttpToolsProtocol):
@@ -26,7 +27,19 @@ def bounded_connection(request_wait_s: float) -> type[asyncio.Protocol]:
 
         def connection_lost(self, exc: Exception | None) -> None:
             self._stop_clock()
+            if unsent:
+                unsent.release(self.transport)
             super().connection_lost(exc)
+
+        def pause_writing(self) -> None:
+            super().pause_writing()
+            if unsent:
+                unsent.hold(self.transport)
+
+        def resume_writing(self) -> None:
+            if unsent:
+                unsent.release(self.transport)
+            super().resume_writing()
 
         def data_received(self, data: bytes) -> None:
             if self.cycle is None or self.cycle.response_complete:

@@ -1,10 +1,13 @@
 """How reports differ: between hosts, and on one host over time. Pure functions."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from gpudoctor.checks.report import Report
 from gpudoctor.remote.protocol import Drift, Host
+
+_ABSENT = "absent"
+_QUIET = {"pass", "skip", _ABSENT}
 
 
 def find_drift(hosts: Iterable[Host]) -> list[Drift]:
@@ -28,20 +31,52 @@ def _drift(component: str, names: dict[str, list[str]]) -> Drift:
 
 
 def report_changes(old: Report, new: Report) -> list[str]:
-    """What an operator would call a change. Readings such as temperatures and durations are not."""
-    before, after = _traits(old), _traits(new)
-    return [
-        f"{name}: {before.get(name, 'absent')} → {after.get(name, 'absent')}"
-        for name in {**before, **after}
-        if before.get(name) != after.get(name)
-    ]
+    """What an operator would call a change.
+
+    Readings are not, nor is a check that passes one time and does not apply or run the next.
+    """
+    statuses = (
+        f"{id}: {before} → {after}"
+        for id, before, after in _differences(*({c.id: c.status for c in each.checks} for each in (old, new)))
+        if {before, after} - _QUIET and not (after == _ABSENT and before == "warn" and _is_deep(old, id))
+    )
+    cards = (
+        f"GPU {index}: {before} → {after}" for index, before, after in _differences(_cards(old), _cards(new))
+    )
+    others = (
+        f"{name}: {before} → {after}" for name, before, after in _differences(_traits(old), _traits(new))
+    )
+    has_burned = any(check.id == "burn.load" and not check.failing for check in new.checks)
+    return [*(["load test"] if has_burned else []), *statuses, *cards, *_replaced(old, new), *others]
+
+
+def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    for name in {**old, **new}:
+        if old.get(name) != new.get(name):
+            yield name, old.get(name, _ABSENT), new.get(name, _ABSENT)
+
+
+def _is_deep(report: Report, id: str) -> bool:
+    return any(check.id == id and (check.deep or id.startswith("deep.")) for check in report.checks)
+
+
+def _cards(report: Report) -> dict[str, str]:
+    """By index, which a split card's instances share."""
+    states: dict[str, list[str]] = defaultdict(list)
+    for gpu in report.gpus:
+        states[str(gpu.index)] += [gpu.name.removeprefix("NVIDIA "), *sorted(gpu.problems)]
+    return {index: ", ".join(dict.fromkeys(words)) for index, words in states.items()}
+
+
+def _replaced(old: Report, new: Report) -> list[str]:
+    before, places = {gpu.mig_parent or gpu.uuid for gpu in old.gpus}, {gpu.index for gpu in old.gpus}
+    fresh = {gpu.index for gpu in new.gpus if (gpu.mig_parent or gpu.uuid) not in before}
+    return [f"GPU {index}: another card" for index in sorted(fresh & places)]
 
 
 def _traits(report: Report) -> dict[str, str]:
     readiness = {True: "yes", False: "no", None: "not checked"}
     return {
-        **{check.id: check.status for check in report.checks},
         **{f"{component} version": version for component, version in report.versions.items()},
-        **{gpu.uuid: ", ".join([gpu.name, *sorted(gpu.problems)]) for gpu in report.gpus},
         **{f"ready for {purpose}": readiness[ready] for purpose, ready in report.ready.items()},
     }

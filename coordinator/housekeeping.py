@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 import structlog
@@ -10,9 +11,14 @@ import structlog
 from gpudoctor.coordinator.cpu_affinity import stay_on_one_core
 from gpudoctor.coordinator.dispatcher import Dispatcher
 from gpudoctor.coordinator.hub import Hub
-from gpudoctor.coordinator.store import leases, retention
+from gpudoctor.coordinator.refusals import DamagedDatabase
+from gpudoctor.coordinator.store import Store, leases, retention
 from gpudoctor.errors import GpuDoctorError
 
+FIRST_VERIFICATION_S = 5.0
+"""How long the start waits for it. That of a large database goes on behind."""
+REST_PER_VERIFICATION = 200
+"""In multiples of its own time, which keeps it at half a percent of a core."""
 log = structlog.get_logger()
 
 
@@ -27,8 +33,12 @@ async def housekeeping(hub: Hub, dispatcher: Dispatcher) -> AsyncIterator[None]:
         if forgotten := await hub.transfer(retention.clean_up, hub.store):
             log.info("jobs-expired", count=forgotten)
 
-    await sweep()
-    stop = threading.Event()
+    stop, verified = threading.Event(), threading.Event()
+    if hub.store.database.is_sqlite:
+        threading.Thread(target=_keep_verifying, args=(hub.store, verified, stop), daemon=True).start()
+        await asyncio.to_thread(verified.wait, FIRST_VERIFICATION_S)
+    with contextlib.suppress(DamagedDatabase):  # It starts, to say so and to serve what can still be read.
+        await sweep()
     if not hub.store.database.is_sqlite:
         from gpudoctor.coordinator.store.notifications import listen
 
@@ -47,6 +57,20 @@ async def housekeeping(hub: Hub, dispatcher: Dispatcher) -> AsyncIterator[None]:
             task.cancel()
         with contextlib.suppress(GpuDoctorError):
             await hub.write(leases.sign_off)
+
+
+def _keep_verifying(store: Store, verified: threading.Event, stop: threading.Event) -> None:
+    """Damage in a page that no request happens to read must still show in /healthz."""
+    while not (store.database.damage or stop.is_set()):
+        began = time.monotonic()
+        with contextlib.suppress(GpuDoctorError):
+            store.database.verify()
+        verified.set()
+        if not store.database.damage:
+            stop.wait(max(REST_PER_VERIFICATION * (time.monotonic() - began), store.settings.sweep_s))
+    verified.set()
+    if store.database.damage:
+        log.error("database-damaged", database=store.database.name, cause=store.database.damage)
 
 
 async def _repeat(work: Callable[[], Awaitable[None]], every_s: float) -> None:

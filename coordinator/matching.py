@@ -3,13 +3,14 @@
 import functools
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
 
 from gpudoctor.checks.report import Gpu
-from gpudoctor.coordinator.health import failing_checks, healthy_gpus
+from gpudoctor.coordinator.health import failing_checks, healthy_gpus, ready_purposes
 from gpudoctor.jobs.kinds import KINDS, get_kind
 from gpudoctor.jobs.spec import DEFAULT_TIMEOUT_S, JobSpec
 from gpudoctor.remote import features
@@ -92,7 +93,8 @@ class Traits(msgspec.Struct, frozen=True, cache_hash=True):
     @classmethod
     def of(cls, offer: Offer) -> "Traits":
         report, policy = offer.report, offer.policy
-        readiness = [(None, report.ready), *offer.environments.items()]
+        readiness: list[tuple[str | None, Mapping[str, bool | None]]]
+        readiness = [(None, dict.fromkeys(ready_purposes(offer), True)), *offer.environments.items()]
         traits = cls(
             frozenset(offer.features),
             frozenset(offer.labels.items()),

@@ -61,7 +61,7 @@ class Metrics(Collector):
         )
         for found in fleet.drift:
             drift.add_metric([found.component], sum(map(len, found.others.values())))
-        yield from (totals, status, failing, drift, _gpus(fleet.hosts))
+        yield from (totals, status, failing, drift, *_by_host(fleet.hosts))
 
     def _jobs(self) -> Iterator[Metric]:
         queues = jobs.queue_lengths(self._store)
@@ -83,8 +83,14 @@ class Metrics(Collector):
         yield ended
 
 
-def _gpus(fleet: list[Host]) -> Metric:
-    family = GaugeMetricFamily("gpudoctor_host_gpus", "GPUs that each host offers.", labels=["host"])
+def _by_host(fleet: list[Host]) -> Iterator[Metric]:
+    gpus = GaugeMetricFamily("gpudoctor_host_gpus", "GPUs that each host offers.", labels=["host"])
+    slow = GaugeMetricFamily("gpudoctor_host_slow_gpus", "Outliers of the load test.", labels=["host"])
+    drained = GaugeMetricFamily("gpudoctor_host_drained", "1 for each drained host.", labels=["host"])
     for host in fleet:
-        family.add_metric([host.name], len(host.offer.gpus) if host.offer else 0)
-    return family
+        gpus.add_metric([host.name], len(host.offer.gpus) if host.offer else 0)
+        if host.outliers:
+            slow.add_metric([host.name], len({outlier.uuid for outlier in host.outliers}))
+        if host.drained:
+            drained.add_metric([host.name], 1)
+    yield from (gpus, slow, drained)

@@ -68,5 +68,20 @@ class DiskFull(Refusal):
         super().__init__("The coordinator's disk is full.", "Free space there, or lower its keep_bytes.")
 
 
+class StoreFull(Refusal):
+    status = 507
+    reason = "store-full"
+
+
+class DamagedDatabase(Unavailable):
+    reason = "store-damaged"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The coordinator's database is damaged: {cause}.",
+            "Stop the coordinator, and restore a backup into a new directory with 'gpudoctor store restore'.",
+        )
+
+
 # Released names.
 Conflict = StateConflict

@@ -38,6 +38,7 @@ class CoordinatorSettings:
     max_artifact_bytes: int = 4 << 30
     max_artifacts: int = 2000
     transcript_cap_bytes: int = TRANSCRIPT_CAP_BYTES
+    max_unsent_bytes: int = 48 << 20
     max_queued_jobs: int = 50_000
     max_hosts: int = 20_000
     max_failed_logins: int = 20

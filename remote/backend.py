@@ -1,6 +1,7 @@
 """Runs a job through a coordinator, and ends as a local job would."""
 
 import contextlib
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,36 @@ if TYPE_CHECKING:
 _CANCEL_POLL_S = 0.05
 
 
+@contextlib.contextmanager
+def directory_ahead(kind: str, job_dir: Path | None) -> Iterator[Path]:
+    """A job directory that can be written, before the block submits. Later, a retry would run it twice."""
+    try:
+        path = job_dir or JobDirectory.create(kind).path
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise GpuDoctorError(
+            f"Cannot write {job_dir or error.filename}: {error.strerror}. No job was submitted.",
+            "Give --job-dir, or set XDG_STATE_HOME to a directory that you may write.",
+        ) from None
+    try:
+        yield path
+    except BaseException:
+        if not job_dir:
+            path.rmdir()
+        raise
+
+
+def fetch_what_is_there(client: "Client", job: Job, directory: Path, *, transcript: bool) -> None:
+    """A lost file does not undo the verdict, and becomes a note on it."""
+    from gpudoctor.remote.client import IncompleteFetchError
+
+    assert job.result is not None
+    try:
+        client.fetch(job.id, directory, transcript=transcript)
+    except IncompleteFetchError as error:
+        job.result.notes.append(error.message)
+
+
 @dataclass
 class CoordinatorBackend:
     client: "Client"
@@ -34,12 +65,13 @@ class CoordinatorBackend:
 
     def run(self, spec: JobSpec, cwd: Path, job_dir: Path | None, control: JobControl) -> FinishedJob:
         try:
-            job = self.submit(spec, cwd)
+            with directory_ahead(spec.kind, job_dir) as directory:
+                job = self.submit(spec, cwd)
         except UsageError:
             raise
         except GpuDoctorError as error:
             return FinishedJob(failure(spec.kind, error), None, {})
-        return self.follow(job, cwd, job_dir, control)
+        return self.follow(job, cwd, directory, control)
 
     def submit(self, spec: JobSpec, cwd: Path) -> Job:
         return self.client.submit(
@@ -105,7 +137,7 @@ class CoordinatorBackend:
                 copy.write(chunk)
                 control.on_output(chunk)
         ended = self.client.wait(job.id)
-        self.client.fetch(job.id, directory.path, transcript=False)
+        fetch_what_is_there(self.client, ended, directory.path, transcript=False)
         # The first release's coordinator does not keep these.
         ended.spec.include, ended.spec.secret_names = job.spec.include, job.spec.secret_names
         return ended

@@ -1,6 +1,7 @@
 """The public Python API for remote jobs and the fleet. docs/remote.md has examples."""
 
 import dataclasses
+import hashlib
 import json
 import os
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from gpudoctor.checks.rates import checked_burn_s
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.files import write_atomically
 from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH, secrets_among
@@ -25,7 +27,6 @@ from gpudoctor.remote.connection import (
     RefusedError,
     Reply,
     UnreachableError,
-    damaged_download,
     pauses,
 )
 from gpudoctor.remote.inputs import Inputs, gather_inputs
@@ -50,6 +51,17 @@ PathName = str | os.PathLike[str]
 
 RECONNECT_S = 600.0
 FIRST_CONTACT_S = 3.0
+
+
+class IncompleteFetchError(GpuDoctorError):
+    """Some of a job's files could not be fetched. `files` were, and `failures` says why of the rest."""
+
+    def __init__(self, root: Path, files: list[Path], failures: dict[str, GpuDoctorError]) -> None:
+        first, names = next(iter(failures.values())), ", ".join(list(failures)[:10])
+        more = f" and {len(failures) - 10:,} more" if len(failures) > 10 else ""
+        message = f"Could not fetch {names}{more}. {first.message} The job's other files are in {root}."
+        super().__init__(message, first.remedy, reason=first.reason)
+        self.files, self.failures = files, failures
 
 
 class Client:
@@ -185,8 +197,26 @@ class Client:
     ) -> Iterator[bytes]:
         """The transcript from `offset`: to the job's end, or without `live` as far as it has come.
 
-        `on_queued` is called now and then while the job waits to start.
+        `on_queued` is called now and then while the job waits to start. A whole transcript that does not have
+        its SHA-256 ends in an error.
         """
+        digest, size = hashlib.sha256(), 0
+        for piece in self._pieces(job_id, offset, live, on_queued):
+            digest.update(piece)
+            size += len(piece)
+            yield piece
+        if size and not offset:
+            job = self.job(job_id)
+            if job.transcript_size == size and job.transcript_sha256 not in (None, digest.hexdigest()):
+                raise GpuDoctorError(
+                    f"The transcript of job {job.id} has been altered: it does not have its SHA-256.",
+                    "Do not trust it. Have it copied from a backup of the coordinator, or run the job again.",
+                    reason="bad-checksum",
+                )
+
+    def _pieces(
+        self, job_id: str, offset: int, live: bool, on_queued: Callable[[Job], None] | None
+    ) -> Iterator[bytes]:
         path = _path("jobs", job_id, "transcript")
         may_be_queued = on_queued is not None and offset == 0
         while True:
@@ -214,17 +244,34 @@ class Client:
         return self._queue(_path("jobs", job_id, "rerun"), headers=headers)
 
     def fetch(self, job_id: str, folder: PathName, *, transcript: bool = True) -> list[Path]:
-        """Write the job's directory: spec, result, transcript, tool logs and artifacts. Returns the files."""
+        """Write the job's directory: spec, result, transcript, tool logs and artifacts. Returns the files.
+
+        A file that cannot be had does not stop the others: it is in the IncompleteFetchError at the end.
+        """
         job = self.job(job_id)
         root = Path(folder)
         root.mkdir(parents=True, exist_ok=True)
-        written = [self._fetch_artifact(job, artifact, root) for artifact in job.artifacts]
+        written: list[Path] = []
+        failures: dict[str, GpuDoctorError] = {}
+
+        def get(name: str, fetch_one: Callable[[], Path]) -> None:
+            try:
+                written.append(fetch_one())
+            except UnreachableError:
+                raise
+            except GpuDoctorError as error:
+                failures[name] = error
+
+        for artifact in job.artifacts:
+            get(artifact.name, partial(self._fetch_artifact, job, artifact, root))
         for name, record in (("spec.json", job.spec), ("result.json", job.result)):
             if record:
                 write_atomically(root / name, to_json(record, indent=True))
                 written.append(root / name)
         if transcript:
-            written.append(self._fetch_transcript(job, root / "output.log"))
+            get("output.log", partial(self._fetch_transcript, job, root / "output.log"))
+        if failures:
+            raise IncompleteFetchError(root, written, failures)
         return written
 
     def hosts(self, *, failing: str | None = None) -> HostList:
@@ -241,9 +288,20 @@ class Client:
     def resume_host(self, name: str) -> Host:
         return self._ask(Host, "POST", _path("hosts", name, "resume"))
 
-    def check_host(self, name: str, *, deep: bool = False) -> Host:
+    def check_host(self, name: str, *, deep: bool = False, burn_s: float | None = None) -> Host:
         """Ask for a fresh report. The host's `check_pending` is true until it has come."""
-        return self._ask(Host, "POST", _path("hosts", name, "check"), CheckOrder(deep))
+        if burn_s is not None:
+            checked_burn_s(burn_s)
+            # The first release's coordinator would order a plain check, and say nothing.
+            if "drained" not in json.loads(self._send("GET", _path("hosts", name)).content):
+                raise GpuDoctorError(
+                    "This coordinator cannot order the load test.", "Upgrade it.", reason="no-burn"
+                )
+        return self._ask(Host, "POST", _path("hosts", name, "check"), CheckOrder(deep, burn_s=burn_s))
+
+    def clear_host(self, name: str) -> Host:
+        """Forget its standing failures and lost cards. That shows in the fresh report it is asked for."""
+        return self._ask(Host, "POST", _path("hosts", name, "clear"))
 
     def remove_host(self, name: str) -> None:
         """Forget the host and revoke its credential."""
@@ -284,7 +342,7 @@ class Client:
                         on_upload(packed.tell(), size)
 
             try:
-                self._send("HEAD", path, params={"size": size})
+                self._send("HEAD", path, params={"size": size}, held_s=TRANSFER_TIMEOUT_S / 10)
             except RefusedError as error:
                 if error.status != 404:
                     raise
@@ -308,13 +366,13 @@ class Client:
         return target
 
     def _fetch_transcript(self, job: Job, target: Path) -> Path:
-        """It has a SHA-256 only once it is sealed."""
         target.unlink(missing_ok=True)
-        with target.open("x+b") as file:
-            file.writelines(self.follow(job.id, live=False))
-            if job.transcript_sha256 and job.transcript_sha256 != bundle.sha256_of(file):
-                target.unlink()
-                raise damaged_download(target)
+        try:
+            with target.open("xb") as file:
+                file.writelines(self.follow(job.id, live=False))
+        except GpuDoctorError:
+            target.unlink()
+            raise
         return target
 
     def _ask(self, kind: type[T], method: str, path: str, body: object = None, **options: Any) -> T:
@@ -340,7 +398,7 @@ class Client:
                 outage_began = outage_began or time.monotonic()
                 was_sent = was_sent or error.sent
                 patience_s = self._reconnect_s if self._has_answered else FIRST_CONTACT_S if was_sent else 0
-                if time.monotonic() - outage_began >= patience_s:
+                if time.monotonic() - outage_began >= patience_s or error.reason == "store-damaged":
                     raise
                 time.sleep(next(waits))
             else:

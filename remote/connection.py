@@ -28,6 +28,8 @@ SLOWEST_BYTES_PER_S = 1024
 REPLY_LIMIT_BYTES = 256 << 20
 _PROBLEM_LIMIT_BYTES = 1 << 20
 _OUTAGE_STATUSES = (408, 500, 502, 503, 504)
+_TRIES_OF_A_CUT_DOWNLOAD = 5
+"""An outage does not cut them all: it refuses the next, which is then repeated as any call is."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
@@ -48,6 +50,10 @@ class UnreachableError(GpuDoctorError):
     def __init__(self, message: str, remedy: str, *, sent: bool, reason: str | None = None) -> None:
         super().__init__(message, remedy, reason=reason)
         self.sent = sent
+
+
+class CutReplyError(UnreachableError):
+    """The connection ended in the middle of a reply, as it does for a file that turns out damaged."""
 
 
 class Reply(NamedTuple):
@@ -127,6 +133,12 @@ class Connection:
 
     def download(self, path: str, target: Path, sha256: str, limit_bytes: int, **options: Any) -> None:
         """`target` appears only once it is whole and has the promised hash."""
+        for _ in range(_TRIES_OF_A_CUT_DOWNLOAD):
+            with contextlib.suppress(CutReplyError):
+                return self._download(path, target, sha256, limit_bytes, **options)
+        raise damaged_download(target)
+
+    def _download(self, path: str, target: Path, sha256: str, limit_bytes: int, **options: Any) -> None:
         partial = target.with_name(f".{os.urandom(8).hex()}.partial")
         digest = hashlib.sha256()
         try:
@@ -181,7 +193,10 @@ class Connection:
         except RecordError:
             return self._unexpected(response)
         if response.status_code in _OUTAGE_STATUSES:
-            return self._unreachable(problem.message, sent=True)
+            # It answered, so its own words are the cause. The call may still work later.
+            message = f"The coordinator at {self.url} cannot do this now. {problem.message}"
+            reason = problem.reason if problem.reason == "store-damaged" else None
+            return UnreachableError(message, problem.remedy or "Try again.", sent=True, reason=reason)
         if problem.message == "Not Found.":  # No route matched.
             problem.message = f"{self.url} has no {response.url.path}."
             problem.remedy = "Set GPUDOCTOR_URL to just what 'gpudoctor serve' printed, with no path added."
@@ -212,6 +227,10 @@ class Connection:
         sent = not isinstance(error, _NEVER_SENT)
         if re.search(r"wrong version number|record layer failure", cause) and not sent:
             cause = "it does not speak TLS, so its address may start with http://"
+        if "without sending complete message body" in cause:
+            message = f"The reply from {self._route} broke off."
+            fix = "Try again. If it repeats, the coordinator's log has the cause."
+            return CutReplyError(message, fix, sent=True)
         return self._unreachable(cause, sent=sent)
 
     def _unreachable(self, cause: str, *, sent: bool) -> UnreachableError:
@@ -224,7 +243,7 @@ class Connection:
 
 def damaged_download(target: Path) -> GpuDoctorError:
     return GpuDoctorError(
-        f"The download of {target.name} does not have its SHA-256.",
+        f"The download of {target.name} is incomplete, or does not have its SHA-256.",
         "Try again; if it repeats, the coordinator's copy is damaged.",
         reason="bad-checksum",
     )

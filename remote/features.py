@@ -13,6 +13,8 @@ ASSIGNS_GPUS = "assigns-gpus"
 """The host's scheduler grants the GPUs, so the coordinator chooses none."""
 CHECKS_PER_JOB = "checks-per-job"
 """The host's report is of a login node. Each job checks the machine that it lands on."""
+BURN = "burn"
+"""The host runs the load test on order."""
 
 VERSION_1 = frozenset(
     {

@@ -31,7 +31,7 @@ CHUNK_LIMIT_BYTES = 4 << 20
 Role = Literal["admin", "submit", "view", "agent"]
 State = Literal["queued", "running", "finished", "cancelled", "lost"]
 FINAL_STATES: tuple[State, ...] = ("finished", "cancelled", "lost")
-HostStatus = Literal["unhealthy", "offline", "drained", "no-gpu", "ready"]
+HostStatus = Literal["unhealthy", "offline", "drained", "paused", "no-gpu", "ready"]
 HOST_STATUSES: tuple[HostStatus, ...] = get_args(HostStatus)
 """Worst first."""
 
@@ -152,6 +152,8 @@ class Offer:
     """What the host can do beyond what every agent can. See `gpudoctor.remote.features`."""
     python_checks: dict[str, list[CheckResult]] = field(default_factory=dict)
     """For each named environment, the results of the `python.` checks that applied in it."""
+    instance: str | None = None
+    """As in a Heartbeat."""
 
     def __post_init__(self) -> None:
         # The first release's Slurm bridge said this only by its name.
@@ -165,6 +167,18 @@ class Offer:
     @property
     def checks_per_job(self) -> bool:
         return CHECKS_PER_JOB in self.features
+
+
+@dataclass
+class Outlier:
+    """A rate of the load test that is far below that of the fleet's other cards of the model."""
+
+    gpu: int
+    uuid: str
+    measure: str
+    rate: float
+    usual: float
+    message: str
 
 
 @dataclass
@@ -182,6 +196,11 @@ class Host:
     reported_at: float | None = None
     check_pending: bool = False
     schema_version: int = 1
+    drained: bool = False
+    """True while it is drained, whatever its status."""
+    paused: str | None = None
+    """Why its agent takes no jobs, whatever its status."""
+    outliers: list[Outlier] = field(default_factory=list)
 
 
 @dataclass
@@ -208,6 +227,7 @@ class ReportChange:
     reported_at: float
     changes: list[str]
     report: Report
+    number: int = 0
 
 
 @dataclass
@@ -216,6 +236,7 @@ class HostHistory:
 
     reports: list[ReportChange]
     schema_version: int = 1
+    next_before: int | None = None
 
 
 @dataclass
@@ -240,6 +261,7 @@ class AuditPage:
 @dataclass
 class DrainRequest:
     note: str | None = None
+    """None keeps the note of a host that is already drained."""
 
 
 @dataclass
@@ -248,6 +270,8 @@ class CheckOrder:
 
     deep: bool = False
     number: int = 0
+    burn_s: float | None = None
+    """Also run the load test, for this long."""
 
 
 @dataclass
@@ -277,6 +301,8 @@ class ClaimRequest:
     shareable_gpus: list[str] = field(default_factory=list)
     """UUIDs that someone else computes on and the operator shares. Never for a profile."""
     wait_s: float = LONG_POLL_S
+    instance: str | None = None
+    """As in a Heartbeat."""
 
 
 @dataclass
@@ -306,6 +332,9 @@ class Heartbeat:
     """Why this host claims nothing: draining, short of disk, a GPU set aside."""
     seen_check: int = 0
     wait_s: float = 0.0
+    instance: str | None = None
+    """Equal for two agents only if they cannot run at once: the same state directory in the same boot."""
+    uptime_s: float = 0.0
 
 
 @dataclass

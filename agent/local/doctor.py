@@ -22,10 +22,47 @@ _JOB_PURPOSES = [purpose for purpose in PURPOSES if purpose != "fleet"]
 
 
 def check_host(directory: Path, config: Path | None, *, deep: bool) -> Report:
-    options = [*(["--deep"] if deep else []), *(["--config", str(config)] if config else [])]
-    argv = python_command("gpudoctor", *_check_command(_HOST_PURPOSES, deep=deep), *options)
+    words = [*_check_command(_HOST_PURPOSES, deep=deep), *(["--deep"] if deep else [])]
+    return _run_on_host(words, directory, config, DEEP_TIMEOUT_S if deep else TIMEOUT_S)
+
+
+def burn_host(directory: Path, config: Path | None, seconds: float) -> Report:
+    words = [*_check_command(["fleet"]), "--only=burn", f"--burn={seconds}"]
+    return _run_on_host(words, directory, config, seconds + DEEP_TIMEOUT_S)
+
+
+def _run_on_host(words: list[str], directory: Path, config: Path | None, timeout_s: float) -> Report:
+    argv = python_command("gpudoctor", *words, *(["--config", str(config)] if config else []))
     variables = {name: value for name, value in os.environ.items() if name != "GPUDOCTOR_TOKEN"}
-    return _run_doctor(argv, variables, directory, DEEP_TIMEOUT_S if deep else TIMEOUT_S)
+    return _run_doctor(argv, variables, directory, timeout_s)
+
+
+def with_burn(report: Report, burned: Report) -> Report:
+    """The host's report, with the load test's. Busy cards are what a fleet is for, and so only a warning."""
+    checks = [
+        dataclasses.replace(check, status="warn") if _tested_no_card(check) else check
+        for check in burned.checks
+    ]
+    tested = {gpu.uuid: gpu for gpu in burned.gpus}
+    gpus = [
+        dataclasses.replace(gpu, problems=[*gpu.problems, *own.problems], rates=own.rates)
+        if (own := tested.get(gpu.uuid))
+        else gpu
+        for gpu in report.gpus
+    ]
+    has_failed = any(check.failing and check.purposes for check in checks)
+    return dataclasses.replace(
+        report,
+        ok=report.ok and not has_failed,
+        ready=report.ready | ({"fleet": False} if has_failed else {}),
+        gpus=gpus,
+        deep=True,
+        checks=[*report.checks, *checks],
+    )
+
+
+def _tested_no_card(check: CheckResult) -> bool:
+    return check.status == "unknown" and check.evidence.get("tested") == 0
 
 
 def check_inside(sandbox: Sandbox, workspaces: Path, environment: str | None) -> Report:

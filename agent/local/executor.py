@@ -12,9 +12,11 @@ from gpudoctor.agent.attempt import HeldAttempt, NotNowError
 from gpudoctor.agent.executor import Capacity, Executor
 from gpudoctor.agent.local.doctor import (
     as_jobs_find_it,
+    burn_host,
     check_host,
     check_inside,
     python_results,
+    with_burn,
     with_python_kernels,
 )
 from gpudoctor.agent.local.execution import Execution
@@ -32,6 +34,7 @@ from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.process_tree import end_processes
 from gpudoctor.jobs.result import Machine
 from gpudoctor.jobs.secrets import secrets_among
+from gpudoctor.remote.features import BURN
 from gpudoctor.remote.protocol import Attempt, Offer
 
 EXTRA_JOBS = 2
@@ -54,10 +57,23 @@ class LocalExecutor(Executor):
                     reason="no-sandbox",
                 )
             log.warning("unsandboxed", why=why_not, meaning="jobs can read and change whatever this user can")
+        if self._sandbox.shares_pids:
+            log.warning(
+                "sandbox-shares-pids",
+                why="part of /proc is covered by another mount, so bubblewrap cannot mount a new one",
+                meaning="jobs see other command lines, and before Linux 6.12 can end this user's processes",
+                fix="see docs/containers.md",
+            )
         self._pool = GpuPool(share=settings.share_gpus, on_change=on_change)
         self._standby = Standby(self._sandbox, state.workspaces)
         self._inside: dict[str | None, Report] = {}
         """The doctor's reports from where jobs run, by environment."""
+        self._burned: Report | None = None
+
+    def burn(self, seconds: float) -> None:
+        # Or a card that has just failed could take a job before its report is in.
+        self._pool.hold_back()
+        self._burned = burn_host(self._state.path, self._settings.config, seconds)
 
     def offer(self, *, deep: bool, toolchains: bool) -> Offer:
         began = time.monotonic()
@@ -68,6 +84,8 @@ class LocalExecutor(Executor):
         if toolchains and not (is_hung and self._inside):
             self._check_inside()
         report = as_jobs_find_it(host, self._inside.get(None, host))
+        if self._burned:
+            report, self._burned = with_burn(report, self._burned), None
         gpus = _schedulable(report.gpus)
         self._pool.update(gpus, began)
         if toolchains:
@@ -83,6 +101,7 @@ class LocalExecutor(Executor):
             gpus,
             environments={name: inside.ready for name, inside in named.items()},
             sandbox=self._sandbox.name,
+            features=[BURN],
             python_checks={name: python_results(inside) for name, inside in named.items()},
         )
 

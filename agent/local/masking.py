@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from gpudoctor.jobs.result import Result
-from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH
+from gpudoctor.jobs.secrets import MASK, masked, spellings
 from gpudoctor.records import from_data, to_data
-
-MASK = "[masked]"
 
 
 class Masker:
@@ -18,7 +15,7 @@ class Masker:
     """
 
     def __init__(self, secrets: Iterable[str], *, keep_length: bool = False) -> None:
-        self._secrets = [secret.encode(errors="surrogateescape") for secret in _spellings(secrets)]
+        self._secrets = [secret.encode(errors="surrogateescape") for secret in spellings(secrets)]
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
         self._keep_length = keep_length
         self._held = b""
@@ -59,28 +56,11 @@ class Masker:
 
 
 def mask_result(result: Result, secrets: Iterable[str]) -> Result:
-    spellings = _spellings(secrets)
-    if not spellings:
+    if not (secrets := list(secrets)):
         return result
-    pattern = re.compile("|".join(map(re.escape, spellings)))
-
-    def mask(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: mask(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [mask(item) for item in value]
-        return pattern.sub(MASK, value) if isinstance(value, str) else value
-
-    data = mask(to_data(result))
+    data = masked(to_data(result), secrets)
     # Verdicts come from a fixed list, so they can hold no secret, though one could spell a part of them.
     data["verdict"] = result.verdict
-    for masked, step in zip(data["steps"], result.steps, strict=True):
-        masked["verdict"] = step.verdict
+    for shown, step in zip(data["steps"], result.steps, strict=True):
+        shown["verdict"] = step.verdict
     return from_data(Result, data)
-
-
-def _spellings(secrets: Iterable[str]) -> list[str]:
-    """Longest first. Each line counts alone as well, since a terminal or a log changes what lies between."""
-    whole = set(filter(None, secrets))
-    lines = {line.strip() for secret in whole for line in secret.splitlines()}
-    return sorted(whole | {line for line in lines if len(line) >= MIN_SECRET_LENGTH}, key=len, reverse=True)

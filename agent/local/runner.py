@@ -20,12 +20,13 @@ _PIPE_BYTES = 1 << 20
 
 
 class Runner:
-    """In a sandbox the runner is PID 1: the job cannot kill it, and its end is the end of every process."""
+    """As PID 1 of its sandbox, the job cannot kill it, and its end is the end of every process."""
 
     def __init__(self, sandbox: Sandbox, workspace: Workspace, reach: Reach) -> None:
         self.workspace = workspace
         self.reach = reach
         self._is_sandboxed = not sandbox.why_not
+        self._is_pid_1 = self._is_sandboxed and not sandbox.shares_pids
         self._errors = workspace.path / "runner.log"
         directory = str(sandbox.inside(workspace.job_directory))
         argv, variables = sandbox.command(workspace, reach, "gpudoctor.agent.local.runner_main", directory)
@@ -81,7 +82,7 @@ class Runner:
 
     def end(self) -> None:
         """Kill whatever is left. Afterwards, `is_alive` means that something will not die."""
-        if self._is_sandboxed:
+        if self._is_pid_1:
             # Until bubblewrap has forked there is nothing to signal, hence the repeats.
             deadline = time.monotonic() + KILL_PATIENCE_S
             while self.status is None and time.monotonic() < deadline:
@@ -94,7 +95,7 @@ class Runner:
         self._stdout.close()
 
     def is_alive(self) -> bool:
-        return self.status is None or (not self._is_sandboxed and bool(processes_of(self.workspace.path)))
+        return self.status is None or (not self._is_pid_1 and bool(processes_of(self.workspace.path)))
 
     def last_words(self) -> str:
         with self._errors.open("rb") as errors:

@@ -9,6 +9,7 @@ import os
 import sys
 from pathlib import Path
 
+from gpudoctor.agent.local.signal_scope import SHARED_PIDS_VARIABLE, confine_signals
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.kinds import run
@@ -29,6 +30,8 @@ def _write_output(chunk: bytes) -> None:
 
 
 def main(directory: JobDirectory) -> int:
+    if os.environ.pop(SHARED_PIDS_VARIABLE, None):
+        confine_signals()
     for module in _WARM_UP:
         importlib.import_module(module)
     import_ahead(run.KIND)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpudoctor.agent.local.environment import job_variables
 from gpudoctor.agent.local.mounts import Mount, find_mounts
+from gpudoctor.agent.local.signal_scope import SHARED_PIDS_VARIABLE
 from gpudoctor.agent.settings import AgentSettings, Environment
 from gpudoctor.agent.state import remove_tree
 from gpudoctor.interpreter import python_command
@@ -17,7 +18,15 @@ from gpudoctor.process import run_child
 WORKSPACE_VARIABLE = "GPUDOCTOR_WORKSPACE"
 """Marks every process of a job, so that one can be found after its parents have died."""
 
-_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1")
+_ISOLATION = ("--cap-drop", "ALL", "--new-session", "--die-with-parent", "--dev", "/dev")
+_OWN_PIDS = ("--unshare-all", "--as-pid-1", "--proc", "/proc")
+# /proc must match the process ids, or the CUDA driver and the tools fail. So without a new one, they stay.
+_SHARED_PIDS = (
+    *("--unshare-user", "--unshare-ipc", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--bind", "/proc", "/proc", "--ro-bind-try", "/proc/sys", "/proc/sys"),
+    *("--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger", "--setenv", SHARED_PIDS_VARIABLE, "1"),
+)
+_FRESH_PROC = ("unshare", "--mount", "--mount-proc")
 _DEVICES = ("nvidia*", "dxg", "nvgpu", "nvmap", "nvhost*")
 _INSIDE = Path("/job")
 _TRIAL_TIMEOUT_S = 30.0
@@ -58,15 +67,18 @@ class Sandbox:
         self.variables = {name: job_variables(settings, one) for name, one in self._environments.items()}
         self._mounts: dict[str | None, list[Mount]] = {}
         self._bwrap = shutil.which("bwrap")
+        self._prefix: tuple[str, ...] = ()
+        self.shares_pids = False
+        """Whether jobs see the agent's processes."""
         self.refresh()
-        self.why_not = self._try_out(workspaces) if self._bwrap else "bubblewrap (bwrap) is not installed"
+        self.why_not = self._set_up(workspaces) if self._bwrap else "bubblewrap (bwrap) is not installed"
         """Why jobs cannot be sandboxed here, or None."""
         if self.why_not:
             self._bwrap = None
 
     @property
     def name(self) -> str:
-        return "bubblewrap" if self._bwrap else "none"
+        return "none" if not self._bwrap else "bubblewrap-shared-pids" if self.shares_pids else "bubblewrap"
 
     def refresh(self) -> None:
         """Look again for toolchains to show and private files to hide."""
@@ -92,7 +104,8 @@ class Sandbox:
         return [*self._wrapper(workspace, reach), *argv] if self._bwrap else argv, variables
 
     def _wrapper(self, workspace: Workspace, reach: Reach) -> list[str]:
-        arguments = [str(self._bwrap), *_ISOLATION, "--proc", "/proc", "--dev", "/dev"]
+        namespaces = _SHARED_PIDS if self.shares_pids else _OWN_PIDS
+        arguments = [*self._prefix, str(self._bwrap), *namespaces, *_ISOLATION]
         if self._settings.allow_network or self._environments[reach.environment].allow_network:
             arguments.append("--share-net")
         for device in map(str, device_nodes(reach.device_minors)):
@@ -103,6 +116,20 @@ class Sandbox:
         for mount in self._mounts[reach.environment]:
             arguments += mount.arguments()
         return [*arguments, "--remount-ro", "/", "--chdir", str(self.inside(workspace.inputs)), "--"]
+
+    def _set_up(self, workspaces: Path) -> str | None:
+        """Linux refuses a new /proc if part of the old is covered, as by NVIDIA's container runtime."""
+        why_not = self._try_out(workspaces)
+        if not (why_not and "mount proc" in why_not):
+            return why_not
+        self._prefix = _FRESH_PROC  # Needs CAP_SYS_ADMIN.
+        if not self._try_out(workspaces):
+            return None
+        self._prefix, self.shares_pids = (), True
+        if self._try_out(workspaces):
+            self.shares_pids = False
+            return why_not
+        return None
 
     def _try_out(self, workspaces: Path) -> str | None:
         workspace = Workspace(workspaces)

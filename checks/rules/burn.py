@@ -58,11 +58,14 @@ def _why_untested(load: Load) -> str | None:
 def whole_test(found: Burn) -> Outcome:
     """Every visible card was idle, and went through the whole load test."""
     if not found.loads:
-        return Outcome("unknown", "No card was tested, since NVML lists none that is visible.")
+        return Outcome("unknown", "No card was tested, since NVML lists none that is visible.").noting(
+            tested=0
+        )
     outcome = cards.summed_up([(load.before, _ending(load)) for load in found.loads])
     outcome = outcome._replace(rates={str(load.before.uuid): load.rates for load in found.loads})
     # A test that tested nothing must not exit 0.
-    return outcome._replace(status="unknown") if all(map(_why_untested, found.loads)) else outcome
+    tested = sum(not _why_untested(load) for load in found.loads)
+    return (outcome if tested else outcome._replace(status="unknown")).noting(tested=tested)
 
 
 def _ending(load: Load) -> CardOutcome:

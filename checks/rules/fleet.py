@@ -25,7 +25,8 @@ def gpus(inventory: Inventory, expected: FleetExpectations) -> Outcome:
     if others or (model and not names):
         summary = f"Found {', '.join(sorted(set(others.values()))) or 'no card'}, and gpu_model is '{model}'."
         return Outcome("fail", summary, "Have the card replaced, or correct gpu_model.", gpus=list(others))
-    return Outcome("pass", f"{found}{f' of the model {model}' if model else ''}, as declared.")
+    summary = f"{found}{f' of the model {model}' if model else ''}, as declared."
+    return Outcome("pass", summary).noting(gpu_count=count)
 
 
 def _is_model(name: str, model: str) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from gpudoctor.checks.rates import describe_rates
 from gpudoctor.cli.options.connection import Action, add_actions, connect
 from gpudoctor.cli.output import add_json_option, add_verbose_option, print_json, set_examples
 from gpudoctor.cli.render.remote import STATUS_COLOURS, ago
@@ -67,7 +68,7 @@ def _require_known_check(check_id: str) -> None:
     """A mistyped id would pass for good news."""
     from gpudoctor.checks.registry import all_checks
 
-    known = {"agent.doctor", "slurm.partition", *(check.id for check in all_checks())}
+    known = {"agent.doctor", "slurm.partition", "fleet.lost-gpus", *(check.id for check in all_checks())}
     known |= {each.partition(".")[0] for each in known}
     if check_id not in known:
         raise UsageError(f"There is no check '{check_id}'.", suggest(check_id, known))
@@ -84,12 +85,16 @@ def _row(host: Host) -> tuple[str, ...]:
 def _notes(host: Host) -> Iterator[str]:
     if host.status == "offline":
         yield f"last seen {ago(host.last_seen_at)}"
-    if host.note:
-        yield host.note.rstrip(".")
+    if host.drained and host.status != "drained":
+        yield "drained"
+    for note in dict.fromkeys(filter(None, (host.note, host.paused))):
+        yield note.rstrip(".")
     if host.status == "unhealthy" and host.offer and not host.offer.assigns_gpus and not host.offer.gpus:
         yield "offers no GPU"
     if host.failing:
         yield f"failing: {', '.join(host.failing)}"
+    if slow := sorted({outlier.gpu for outlier in host.outliers}):
+        yield f"slow: GPU {', '.join(map(str, slow))}"
 
 
 def _gpus(offer: Offer) -> str:
@@ -150,10 +155,10 @@ def _print_host(host: Host, args: argparse.Namespace) -> None:
     if args.json:
         print_json(host)
         return
-    fields = {
+    fields: dict[str, str | None] = {
         "Host": host.name,
-        "Status": host.status,
-        "Note": host.note,
+        "Status": f"{host.status}, and drained" if host.drained and host.status != "drained" else host.status,
+        "Note": "; ".join(dict.fromkeys(filter(None, (host.note, host.paused)))),
         "Last seen": ago(host.last_seen_at),
         "Checked": ago(host.reported_at),
         "Running": ", ".join(host.running),
@@ -166,6 +171,8 @@ def _print_host(host: Host, args: argparse.Namespace) -> None:
         )
         fields |= {
             "GPUs": _gpus(offer),
+            **{f"GPU {gpu.index}": describe_rates(gpu.rates) for gpu in offer.report.gpus},
+            "Slow": "; ".join(outlier.message for outlier in host.outliers),
             "Sandbox": _sandbox(offer),
             "Agent": f"{offer.version}, {offer.executor} executor",
             "Labels": ", ".join(f"{name}={value}" for name, value in offer.labels.items()),
@@ -220,14 +227,33 @@ def _confirm(document: object, args: argparse.Namespace, message: str) -> int:
 def _configure_check(parser: argparse.ArgumentParser) -> None:
     _configure_show(parser, " --deep")
     parser.add_argument("--deep", action="store_true", help="also build and run a small kernel")
+    parser.add_argument("--burn", metavar="SECONDS", type=float, help="also load each idle GPU this long")
+    _add_detach(parser)
+
+
+def _configure_clear(parser: argparse.ArgumentParser) -> None:
+    _configure_show(parser)
+    _add_detach(parser)
+
+
+def _add_detach(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--detach", action="store_true", help="do not wait for the report")
 
 
 def _check(client: "Client", args: argparse.Namespace) -> int:
-    host = client.check_host(args.name, deep=args.deep)
+    host = client.check_host(args.name, deep=args.deep, burn_s=args.burn)
+    patience_s = DEEP_CHECK_WAIT_S if args.deep or args.burn else CHECK_WAIT_S
+    return _show_fresh_report(client, host, args, patience_s + (args.burn or 0))
+
+
+def _clear(client: "Client", args: argparse.Namespace) -> int:
+    return _show_fresh_report(client, client.clear_host(args.name), args, CHECK_WAIT_S)
+
+
+def _show_fresh_report(client: "Client", host: Host, args: argparse.Namespace, patience_s: float) -> int:
     if args.detach:
         return _confirm(host, args, f"{host.name} is asked for a fresh report.")
-    deadline = time.monotonic() + (DEEP_CHECK_WAIT_S if args.deep else CHECK_WAIT_S)
+    deadline = time.monotonic() + patience_s
     while host.check_pending:
         if host.status == "offline" or time.monotonic() > deadline:
             raise GpuDoctorError(
@@ -248,5 +274,6 @@ ACTIONS = {
     "drain": Action("let a host finish its jobs and take no more", _configure_drain, _drain),
     "resume": Action("let a drained host take jobs again", _configure_named, _resume),
     "check": Action("have a host run the doctor now, and show its report", _configure_check, _check),
+    "clear": Action("forget a host's failed deep checks and lost cards", _configure_clear, _clear),
     "remove": Action("forget a host and revoke its credential", _configure_named, _remove),
 }

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from gpudoctor.cli.commands.remote_job import follow_job
+from gpudoctor.cli.commands.remote_job import directory_unless_detached, follow_job
 from gpudoctor.cli.options.connection import Action, add_actions, connect, tell
 from gpudoctor.cli.options.reports import add_result_options, check_report_paths
 from gpudoctor.cli.output import add_json_option, print_json, set_examples
@@ -220,7 +220,9 @@ def _configure_rerun(parser: argparse.ArgumentParser) -> None:
 
 def _rerun(client: "Client", args: argparse.Namespace) -> int:
     check_report_paths(args)
-    return follow_job(client, client.rerun(args.id), None, args)
+    with directory_unless_detached(client.job(args.id).spec.kind, None, args) as directory:
+        job = client.rerun(args.id)
+    return follow_job(client, job, directory, args)
 
 
 ACTIONS = {

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from gpudoctor.cli.options.connection import connect, connection_flags, parse_labels, tell
-from gpudoctor.cli.output import print_json
+from gpudoctor.cli.output import discard, print_json
 from gpudoctor.cli.render.remote import job_document
 from gpudoctor.cli.render.result_output import emit_finished, emit_result
 from gpudoctor.cli.render.screen import Screen
@@ -17,7 +17,7 @@ from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.backend import JobControl
 from gpudoctor.jobs.result import Result, failure
 from gpudoctor.jobs.spec import JobSpec
-from gpudoctor.remote.backend import CoordinatorBackend
+from gpudoctor.remote.backend import CoordinatorBackend, directory_ahead
 from gpudoctor.remote.inputs import Inputs, gather_inputs
 from gpudoctor.remote.protocol import Job, Placement
 from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
@@ -44,7 +44,7 @@ def run_remote(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) ->
         if args.dry_run:
             return _list_inputs(gather_inputs(spec, spec.include), args)
         client = connect(args)
-        with _upload_progress() as on_upload:
+        with directory_unless_detached(spec.kind, job_dir, args) as job_dir, _upload_progress() as on_upload:
             job = CoordinatorBackend(client, placement, secrets, on_upload=on_upload).submit(spec, Path.cwd())
     except KeyboardInterrupt:
         message = "The job was cancelled while it was being submitted."
@@ -59,32 +59,59 @@ def run_remote(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) ->
         return follow_job(client, job, job_dir, args)
 
 
+def directory_unless_detached(
+    kind: str, job_dir: Path | None, args: argparse.Namespace
+) -> contextlib.AbstractContextManager[Path | None]:
+    return contextlib.nullcontext() if args.detach else directory_ahead(kind, job_dir)
+
+
 def follow_job(client: "Client", job: Job, job_dir: Path | None, args: argparse.Namespace) -> int:
-    """Follow a job that this very command submitted, so that Ctrl-C cancels it."""
+    """Follow a job that this very command submitted, so that Ctrl-C cancels it.
+
+    The exit code is the job's even if nothing can be printed, or a retry would run it again.
+    """
     announcement = f"job {job.id}, at {client.job_page(job.id)}"
     if args.detach:
         tell(announcement)
         if job.no_host_can_run:
             tell(f"{job.waiting} It stays queued, in case one joins.")
-        if args.json:
-            print_json(job_document(job))
-        else:
-            print(printable(job.id))
+        with _losable(sys.stdout, job):
+            if args.json:
+                print_json(job_document(job))
+            else:
+                print(printable(job.id))
         return 0
-    screen = Screen(sys.stderr.buffer if args.json else sys.stdout.buffer, remote=True)
-    control = JobControl(screen.write, tell)
+    stream = sys.stderr if args.json else sys.stdout
+    screen = Screen(stream.buffer, remote=True)
+
+    def show(chunk: bytes) -> None:
+        with _losable(stream, job):
+            screen.write(chunk)
 
     def cancel() -> None:
         control.cancel.set()
         tell("Cancelling the job. Press Ctrl-C again to stop waiting for its result.")
 
+    control = JobControl(show, tell)
     on_stop_signals(in_thread(cancel), interrupt)
     tell(announcement)
     finished = CoordinatorBackend(client, connection=connection_flags(args)).follow(
         job, Path.cwd(), job_dir, control
     )
-    screen.end_line()
-    return emit_finished(finished, args)
+    with _losable(sys.stdout, job):
+        screen.end_line()
+        return emit_finished(finished, args)
+    return finished.result.exit_code
+
+
+@contextlib.contextmanager
+def _losable(stream: TextIO, job: Job) -> Iterator[None]:
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        discard(stream)
+        tell(f"Cannot write the output: {error.strerror}. See the job with: gpudoctor jobs show {job.id}")
 
 
 @contextlib.contextmanager

@@ -45,11 +45,12 @@ def run(args: argparse.Namespace) -> int:
         )
     from gpudoctor.coordinator.server import Listener, serve
     from gpudoctor.coordinator.store import Store
+    from gpudoctor.coordinator.store.engines import sole_coordinator
     from gpudoctor.logs import configure_logging
 
     configure_logging(settings.log_level)
     listener = Listener(settings)
-    with Store(settings) as store:
+    with Store(settings) as store, sole_coordinator(settings):
         store.blobs.check()
         serve(
             store, listener, partial(_with_agent if args.with_agent else _alone, store, listener, args.config)
@@ -59,14 +60,11 @@ def run(args: argparse.Namespace) -> int:
 
 @contextlib.contextmanager
 def _alone(store: "Store", listener: "Listener", config: str | None) -> Iterator[None]:
-    from gpudoctor.coordinator.store.tokens import list_tokens
+    from gpudoctor.coordinator.token_command import token_command
 
     print(f"The coordinator is at {listener.url}", flush=True)
-    if not list_tokens(store):
-        where = (
-            "--database-url URL" if store.settings.database_url else f"--data-dir {store.settings.data_dir}"
-        )
-        print(f"Every call needs a token: gpudoctor token create {where} --role admin", file=sys.stderr)
+    if store.is_new:
+        print(f"Every call needs a token: {token_command(store.settings, 'admin')}", file=sys.stderr)
     yield
 
 

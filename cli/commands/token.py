@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 import time
 from typing import TYPE_CHECKING, get_args
 
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
     create.add_argument(
         "--expires", type=_duration_s, metavar="DURATION", help="such as 12h or 30d; default never"
     )
-    revoke = actions.add_parser("revoke", help="make a token stop working")
+    revoke = actions.add_parser("revoke", help="make a token stop working, and cancel its queued jobs")
     revoke.add_argument("which", metavar="ID", help="its id, its name, or the token itself")
     examples = {
         create: "gpudoctor token create --data-dir /srv/gpudoctor --role submit --name ci --expires 90d",
@@ -46,9 +45,12 @@ def run(args: argparse.Namespace) -> int:
         from gpudoctor.coordinator.store import tokens
 
         if args.action == "create":
-            if sys.stderr.isatty() and not (store.settings.database_url or tokens.list_tokens(store)):
-                # A mistyped --data-dir makes a new store, whose tokens no coordinator knows.
-                tell(f"This is the first token in {store.settings.data_dir}, and works only with that store.")
+            if store.is_new:
+                # A mistyped or forgotten --data-dir makes a store whose tokens no coordinator knows.
+                tell(
+                    f"This starts a new store, in the database {store.database.name}. If a coordinator is"
+                    " already running, it will refuse this token: give its --data-dir or --database-url."
+                )
             token_id, secret = tokens.create_token(store, operator(), args.role, args.name, args.expires)
             _report(args, secret, id=token_id, role=args.role, token=secret)
         elif args.action == "revoke":

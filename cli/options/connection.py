@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from gpudoctor.cli.output import discard
 from gpudoctor.errors import UsageError
 from gpudoctor.text import printable
 
@@ -19,8 +20,11 @@ class Action(NamedTuple):
 
 
 def tell(message: str) -> None:
-    """Progress, on stderr."""
-    print(printable(f"gpudoctor: {message}"), file=sys.stderr, flush=True)
+    """Progress, on stderr. It is never a reason to fail."""
+    try:
+        print(printable(f"gpudoctor: {message}"), file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
 
 
 def add_connection_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from gpudoctor.cli.render.result_output import emit_finished, emit_result
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.formats.text import duration
 from gpudoctor.records import to_data
-from gpudoctor.remote.backend import CoordinatorBackend
+from gpudoctor.remote.backend import CoordinatorBackend, fetch_what_is_there
 from gpudoctor.remote.protocol import Job
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 STATUS_COLOURS = {
     **dict.fromkeys(("clean", "ready"), "green"),
     **dict.fromkeys(("findings", "error", "lost", "unhealthy", "offline"), "red"),
-    **dict.fromkeys(("inconclusive", "cancelled", "drained", "queued"), "yellow"),
+    **dict.fromkeys(("inconclusive", "cancelled", "drained", "paused", "queued"), "yellow"),
 }
 
 
@@ -41,7 +41,7 @@ def emit_job(client: "Client", job: Job, args: argparse.Namespace) -> int:
     if args.html:
         # The page quotes the transcript and the tools' logs.
         directory = JobDirectory.create(job.spec.kind).path
-        client.fetch(job.id, directory)
+        fetch_what_is_there(client, job, directory, transcript=True)
     finished = CoordinatorBackend(client, connection=connection_flags(args)).finished(
         job, Path.cwd(), directory
     )

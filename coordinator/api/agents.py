@@ -15,12 +15,12 @@ from gpudoctor.coordinator.api.bodies import (
     read_upload,
     reply,
 )
-from gpudoctor.coordinator.api.downloads import download_blob
+from gpudoctor.coordinator.api.downloads import download
 from gpudoctor.coordinator.api.jobs import Offset
 from gpudoctor.coordinator.api.openapi import exchange
 from gpudoctor.coordinator.dispatcher import Dispatcher
 from gpudoctor.coordinator.refusals import Refusal, TooLarge
-from gpudoctor.coordinator.store import hosts, leases, transcripts, uploads
+from gpudoctor.coordinator.store import hosts, leases, offers, transcripts, uploads
 from gpudoctor.coordinator.store.leases import Holder
 from gpudoctor.coordinator.store.session import Event
 from gpudoctor.coordinator.store.tokens import Caller
@@ -62,7 +62,7 @@ async def enrol(request: Request, caller: Enroller) -> Response:
 
 @router.put("/offer", **exchange(protocol.Offer))
 async def offer(request: Request, host: EnrolledHost) -> Response:
-    await hub_of(request).write(hosts.record_offer, host, *await read_document(request, protocol.Offer))
+    await hub_of(request).write(offers.record_offer, host, *await read_document(request, protocol.Offer))
     return no_content()
 
 
@@ -104,7 +104,8 @@ async def claim(request: Request, host: EnrolledHost) -> Response:
 @router.get("/attempts/{attempt_id}/bundle", **exchange(gives=bytes, parameters=_ATTEMPT_PARAMETERS))
 async def download_bundle(request: Request, host: EnrolledHost) -> Response:
     hub, holder = hub_of(request), _holder(request, host)
-    return await download_blob(hub, "bundle.tar.gz", await hub.read(uploads.attempt_bundle, holder))
+    bundle = await hub.read(uploads.attempt_bundle, holder)
+    return await download(request, "bundle.tar.gz", bundle.size, uploads.read_bundle(hub.store, bundle))
 
 
 @router.post("/attempts/{attempt_id}/start", **exchange(parameters=_ATTEMPT_PARAMETERS))

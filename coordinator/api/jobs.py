@@ -49,10 +49,12 @@ router = APIRouter(prefix=API_PREFIX, tags=["jobs"], route_class=DirectRoute)
 @router.head("/bundles/{sha256}", **exchange())
 async def has_bundle(request: Request, caller: Submitter, sha256: Digest, size: Offset = 0) -> Response:
     """404 unless this token has uploaded the bundle; 413 or 507 if it could not upload `size` bytes."""
+    hub = hub_of(request)
     try:
-        await hub_of(request).write(uploads.require_bundle, caller, sha256)
+        await hub.transfer(uploads.require_bundle, hub.store, caller, sha256)
     except NotFound:
         admit_upload(request, "The bundle", size, "max_bundle_bytes")
+        await hub.read(uploads.admit_bundle, caller, sha256, size)
         raise
     return no_content()
 
@@ -116,7 +118,7 @@ async def read_transcript(
 @router.get("/jobs/{job_id}/artifacts/{name:path}", **exchange(gives=bytes))
 async def download_artifact(request: Request, _: Viewer, job_id: str, name: str) -> Response:
     hub = hub_of(request)
-    return await download_blob(hub, name, await hub.read(uploads.find_artifact, job_id, name))
+    return await download_blob(request, name, await hub.read(uploads.find_artifact, job_id, name))
 
 
 @router.post("/jobs/{job_id}/cancel", **exchange(gives=Job))

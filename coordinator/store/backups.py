@@ -60,7 +60,7 @@ def restore(
 ) -> Copied:
     """Only reads the backup: its database is opened, and migrated if it is older, as a temporary copy."""
     _verify(directory)
-    with Store(settings) as target:
+    with Store(settings, is_target=True) as target:
         target.blobs.check()
         with tempfile.TemporaryDirectory(dir=target.blobs.staging) as copy:
             shutil.copyfile(directory / SQLITE_FILE, Path(copy, SQLITE_FILE))
@@ -75,7 +75,8 @@ def move(
     """Without `blob_url` the blobs stay where they are. The source keeps its data."""
     require_stopped(source)
     blob_url = blob_url or source.settings.blob_url
-    with Store(dataclasses.replace(source.settings, database_url=database_url, blob_url=blob_url)) as target:
+    place = dataclasses.replace(source.settings, database_url=database_url, blob_url=blob_url)
+    with Store(place, is_target=True) as target:
         last_act = audit.read_audit(source, 1).entries
         copied = copy_store(source, target, actor, "store.move", skip_damaged=skip_damaged)
     if audit.read_audit(source, 1).entries != last_act:

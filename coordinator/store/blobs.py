@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
@@ -18,6 +18,7 @@ from gpudoctor.errors import MissingExtraError, UsageError
 from gpudoctor.files import sync_directory
 
 PIECE_BYTES = 1 << 20
+KINDS = ("artifacts", "bundles", "transcripts")
 RESERVE_BYTES = 256 << 20
 RESERVE_SHARE = 0.05
 _INCOMING_PREFIX = "gpudoctor-incoming-"
@@ -33,11 +34,26 @@ class MissingBlob(NotFound):
         )
 
 
+class DamagedBlob(MissingBlob):
+    reason = "blob-damaged"
+
+    def __init__(self, key: str) -> None:
+        NotFound.__init__(
+            self,
+            f"The stored blob {key} has been altered: it does not have its SHA-256.",
+            "Copy that file from a backup of the coordinator, or run the job again.",
+        )
+
+
 class Blobs(Protocol):
     place: str
     """Equal for two stores that hold the same blobs."""
     staging: Path
     """The local directory in which a blob is gathered before `put`."""
+    piece_bytes: int
+    """How much a download reads at a time, and so holds while its client is slow."""
+
+    def holds_any(self) -> bool: ...
 
     def check(self) -> None:
         """Raise unless the store can be used."""
@@ -57,10 +73,20 @@ def blob_key(kind: str, name: str | None = None) -> str:
     return f"{kind}/{name[:2]}/{name}"
 
 
-def stream(blobs: Blobs, key: str, size: int) -> Iterator[bytes]:
-    step = 4 * PIECE_BYTES
+def stream(blobs: Blobs, key: str, size: int, step: int = 4 * PIECE_BYTES) -> Iterator[bytes]:
     for offset in range(0, size, step):
         yield blobs.read(key, offset, min(step, size - offset))
+
+
+def verified(pieces: Iterable[bytes], key: str, size: int, sha256: str | None) -> Iterator[bytes]:
+    """Holds back the last piece of an altered blob, so that it cannot be taken for whole."""
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+        size -= len(piece)
+        if not size and sha256 not in (None, digest.hexdigest()):
+            raise DamagedBlob(key)
+        yield piece
 
 
 @contextlib.contextmanager
@@ -127,6 +153,8 @@ def clear_staging(blobs: Blobs) -> None:
 
 
 class DirectoryBlobs:
+    piece_bytes = 128 << 10
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.place = os.path.realpath(root)
@@ -135,6 +163,9 @@ class DirectoryBlobs:
     def check(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.staging.mkdir(exist_ok=True)
+
+    def holds_any(self) -> bool:
+        return any(next(self.root.glob(f"{kind}/*/*"), None) for kind in KINDS)
 
     def put(self, key: str, path: Path) -> None:
         target = self.root / key

@@ -10,10 +10,11 @@ LIFETIME_S = 12 * 3600
 MOST_PER_TOKEN = 1000
 
 
-def begin(store: Store, caller: Caller, address: str) -> str:
-    """The secret of a new session."""
+def begin(store: Store, caller: Caller, address: str, earlier: str = "") -> str:
+    """The secret of a new session, which ends the browser's `earlier` one."""
     secret = secrets.token_urlsafe(32)
     with store.database.write() as session:
+        session.run("DELETE FROM sessions WHERE digest = :digest", digest=digest(earlier))
         session.run(
             """DELETE FROM sessions WHERE expires_at <= NOW() OR (token_id = :token_id AND expires_at <=
                    (SELECT expires_at FROM sessions WHERE token_id = :token_id

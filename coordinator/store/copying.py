@@ -38,6 +38,7 @@ def copy_store(
     source: Store, target: Store, actor: str, action: str | None, *, skip_damaged: bool = False
 ) -> Copied:
     """All or nothing: the rows arrive last, in one transaction, with `action` in the audit log."""
+    source.database.verify()
     with target.database.read() as session:
         _require_empty(target, session)
     target.blobs.check()

@@ -3,19 +3,21 @@
 import contextlib
 import os
 import queue
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
 import sqlalchemy as sa
 
-from gpudoctor.coordinator.refusals import DiskFull, Refusal, Unavailable
+from gpudoctor.coordinator.refusals import DamagedDatabase, DiskFull, Refusal, Unavailable
 from gpudoctor.coordinator.store.engines import WAIT_S, postgres_engine, sqlite_engine
 from gpudoctor.coordinator.store.session import Event, Session
 
 CONNECTIONS = 16
 CHANNEL = "gpudoctor"
 _POSTGRES_DISK_FULL = "53100"
+_POSTGRES_DAMAGED = ("XX001", "XX002")
 
 
 class Database:
@@ -24,12 +26,14 @@ class Database:
         self.is_sqlite = url.drivername == "sqlite"
         self.replica = os.urandom(4).hex()
         self.listeners: list[Callable[[Event], None]] = []
-        engine = sqlite_engine(url) if self.is_sqlite else postgres_engine(url)
+        self.damage: str | None = None
+        """What has been found wrong with the database itself. Only a restore mends that."""
+        engine = self._engine = sqlite_engine(url) if self.is_sqlite else postgres_engine(url)
         self.driver: Any = engine.dialect.loaded_dbapi
-        self._readers = _Pool(engine, CONNECTIONS)
+        self._readers = _Pool(engine, CONNECTIONS, self._note_damage)
         # SQLite's own wait for the write lock is a sleep loop, and each write empties the page caches of
         # the other connections. So this process's writers queue for one connection.
-        self._writers = _Pool(engine, 1) if self.is_sqlite else self._readers
+        self._writers = _Pool(engine, 1, self._note_damage) if self.is_sqlite else self._readers
 
     @property
     def name(self) -> str:
@@ -40,6 +44,18 @@ class Database:
         """Close the idle connections. A later call opens new ones."""
         self._readers.close()
         self._writers.close()
+
+    def verify(self) -> None:
+        """Read every page of a SQLite database, on a new connection, since the others have caches."""
+        if not self.is_sqlite:
+            return
+        with contextlib.closing(_Pool(self._engine, 1, self._note_damage)) as pool, pool.lend() as session:
+            if (found := session.one("PRAGMA quick_check(1)")[0]) != "ok":
+                self._note_damage(cause := found.rpartition("\n")[2])
+                raise DamagedDatabase(cause)
+
+    def _note_damage(self, cause: str) -> None:
+        self.damage = cause
 
     def read(self) -> AbstractContextManager[Session]:
         """Each statement sees what is committed when it starts."""
@@ -92,8 +108,9 @@ class Database:
 class _Pool:
     """Keeps whole sessions, since taking a connection from SQLAlchemy's pool costs more than most queries."""
 
-    def __init__(self, engine: sa.Engine, size: int) -> None:
+    def __init__(self, engine: sa.Engine, size: int, on_damage: Callable[[str], None]) -> None:
         self._engine = engine
+        self._on_damage = on_damage
         self._driver: Any = engine.dialect.loaded_dbapi
         self._idle: queue.LifoQueue[Session | None] = queue.LifoQueue()
         for _ in range(size):
@@ -140,10 +157,13 @@ class _Pool:
 
     def _refusal(self, error: Exception) -> Refusal | None:
         """None for an error that is our own mistake."""
-        driver = self._driver
+        driver, cause = self._driver, str(error).strip().partition("\n")[0]
+        # sqlite3 raises this class itself, and none of its subclasses, only for a damaged file.
+        if type(error) is sqlite3.DatabaseError or getattr(error, "sqlstate", None) in _POSTGRES_DAMAGED:
+            self._on_damage(cause)
+            return DamagedDatabase(cause)
         if not isinstance(error, (driver.OperationalError, driver.InterfaceError, driver.InternalError)):
             return None
-        cause = str(error).strip().partition("\n")[0]
         if "disk is full" in cause or getattr(error, "sqlstate", None) == _POSTGRES_DISK_FULL:
             return DiskFull()
         return Unavailable(

@@ -1,8 +1,10 @@
 """How to connect to SQLite and to PostgreSQL, and what each must offer."""
 
 import contextlib
+import fcntl
 import sqlite3
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -110,3 +112,24 @@ def _engine(url: sa.URL, **connect_args: object) -> sa.Engine:
         hide_parameters=True,
         connect_args=connect_args,
     )
+
+
+@contextlib.contextmanager
+def sole_coordinator(settings: CoordinatorSettings) -> Iterator[None]:
+    """SQLite cannot tell one coordinator of another's changes, so only one may serve it."""
+    url = database_url(settings)
+    if url.drivername != "sqlite":
+        yield
+        return
+    path = Path(str(url.database)).resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(f"{path}.lock", "a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GpuDoctorError(
+                f"Another coordinator is serving {path}.",
+                "Stop it, or give this one its own --data-dir. Replicas need PostgreSQL: docs/scaling.md.",
+                reason="store-in-use",
+            ) from None
+        yield

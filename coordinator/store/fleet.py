@@ -4,6 +4,7 @@ import threading
 import time
 
 from gpudoctor.coordinator.matching import Candidate, Needs, Traits
+from gpudoctor.coordinator.outliers import usual_by_model
 from gpudoctor.coordinator.store.database import Database
 from gpudoctor.coordinator.store.documents import parsed
 from gpudoctor.coordinator.store.session import Event, Row, Session
@@ -27,6 +28,7 @@ class Fleet:
         self._rows: dict[str, Row] = {}
         self._by_traits: dict[Traits | None, list[Candidate]] = {}
         self._waits: dict[str, Wait] = {}
+        self._usual: dict[str, dict[str, float]] | None = None
         database.listeners.append(self._notice)
 
     def offer(self, name: str, brief_offer: str | None) -> Offer | None:
@@ -40,11 +42,18 @@ class Fleet:
 
     def why_waiting(self, needs_key: str) -> Wait:
         with self._lock:
-            if self._changed or time.monotonic() >= self._stale_at:
-                self._catch_up()
+            self._catch_up()
             if needs_key not in self._waits:
                 self._waits[needs_key] = self._explain(Needs.from_key(needs_key))
             return self._waits[needs_key]
+
+    def usual_rates(self) -> dict[str, dict[str, float]]:
+        """By model, what the load test measures on most of the fleet's cards."""
+        with self._lock:
+            self._catch_up()
+            if self._usual is None:
+                self._usual = usual_by_model(host.offer for host in self._hosts.values())
+            return self._usual
 
     def _explain(self, needs: Needs) -> Wait:
         if not self._hosts:
@@ -62,6 +71,8 @@ class Fleet:
 
     def _catch_up(self) -> None:
         """Read the hosts that events named, and now and then those that have changed without one."""
+        if not self._changed and time.monotonic() < self._stale_at:
+            return
         stale_at, self._stale_at = self._stale_at, 0.0  # If a read fails, the next call looks at every host.
         names = {self._changed.pop() for _ in range(len(self._changed))}  # Other threads add to it.
         with self._database.read() as session:
@@ -92,6 +103,6 @@ class Fleet:
             offer = self.offer(name, brief_offer)
             self._hosts[name] = Candidate(name, offer, bool(drained), bool(offline), paused)
             self._rows[name] = row[:-1]
-        self._by_traits = {}
+        self._by_traits, self._usual = {}, None
         for _, host in sorted(self._hosts.items()):
             self._by_traits.setdefault(host.traits, []).append(host)

@@ -1,22 +1,24 @@
-"""Hosts: enrolment, their offers and report history, and what operators order."""
+"""Hosts: enrolment, their status, and what operators order."""
 
-import dataclasses
+import importlib
 import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
-from gpudoctor.checks.report import Report
-from gpudoctor.coordinator.drift import find_drift, report_changes
+from gpudoctor.checks.rates import Rates, checked_burn_s
+from gpudoctor.coordinator.drift import find_drift
 from gpudoctor.coordinator.health import failing_checks, status_of
+from gpudoctor.coordinator.outliers import outliers_of
 from gpudoctor.coordinator.refusals import NotFound, NotSignedIn, Refusal, StateConflict
 from gpudoctor.coordinator.store import Store, audit
-from gpudoctor.coordinator.store.documents import Reading, document, parsed
-from gpudoctor.coordinator.store.session import LARGEST_INTEGER, Row, Session
+from gpudoctor.coordinator.store.documents import Reading, parsed
+from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
 from gpudoctor.coordinator.validation import HOST_NAME, one_line_note
-from gpudoctor.remote.protocol import Enrolment, Host, HostHistory, HostList, HostStatus, Offer, ReportChange
+from gpudoctor.errors import UsageError
+from gpudoctor.remote.features import BURN
+from gpudoctor.remote.protocol import Enrolment, Host, HostList, HostStatus, Offer
 
 MIN_CREDENTIAL_CHARS = 32
 _COLUMNS = """id, name, drained, note, paused, last_seen_at, reported_at, brief_offer,
@@ -75,55 +77,11 @@ def _confirm_enrolled(session: Session, name: str, credential: str) -> None:
         )
 
 
-def record_offer(store: Store, host: Caller, offer: Offer, received: Mapping[str, Any] | None = None) -> None:
-    notable = [check for check in offer.report.checks if check.status not in ("pass", "skip")]
-    brief_report = dataclasses.replace(
-        offer.report, checks=[dataclasses.replace(c, evidence={}) for c in notable]
-    )
-    with store.database.write(durable=False) as session:
-        if not session.run(
-            """UPDATE hosts SET brief_offer = :brief, reported_at = NOW(), last_seen_at = NOW(),
-                   check_answered = CASE WHEN :answers BETWEEN check_answered AND check_number
-                       THEN :answers ELSE check_answered END
-               WHERE id = :id""",
-            id=host.id,
-            brief=document(dataclasses.replace(offer, report=brief_report)),
-            answers=min(max(offer.answers_check, 0), LARGEST_INTEGER),
-        ):
-            raise removed_error()
-        last = session.one("SELECT offer FROM offers WHERE host_id = :id", id=host.id)
-        changes = report_changes(parsed(Offer, last.offer).report, offer.report) if last else ["first report"]
-        session.run(
-            """INSERT INTO offers (host_id, offer) VALUES (:id, :offer)
-               ON CONFLICT (host_id) DO UPDATE SET offer = excluded.offer""",
-            id=host.id,
-            offer=document(offer, received),
-        )
-        if changes:
-            report = document(offer.report, received and received["report"])
-            _add_to_history(session, host.id, changes, report, store.settings.keep_reports)
-        session.announce("host", host.name)
-
-
-def _add_to_history(session: Session, host_id: str, changes: list[str], report: str, keep: int) -> None:
-    session.run(
-        "INSERT INTO reports (host_id, reported_at, changes, report) VALUES (:id, NOW(), :changes, :report)",
-        id=host_id,
-        changes=document(changes),
-        report=report,
-    )
-    session.run(
-        """DELETE FROM reports WHERE host_id = :id AND number <=
-               (SELECT number FROM reports WHERE host_id = :id ORDER BY number DESC LIMIT 1 OFFSET :keep)""",
-        id=host_id,
-        keep=keep,
-    )
-
-
 def get_host(store: Store, name: str, read: Reading = parsed) -> Host:
+    usual = store.fleet.usual_rates()
     with store.database.read() as session:
-        row = _find(store, session, name)
-        host = _host(store, row, _running(session)[row.id])
+        row = find_host(store, session, name)
+        host = _host(store, row, _running(session)[row.id], usual)
         if whole := session.one("SELECT offer FROM offers WHERE host_id = :id", id=row.id):
             host.offer = read(Offer, whole.offer)
     return host
@@ -134,7 +92,8 @@ def list_hosts(store: Store, failing: str | None = None) -> HostList:
     with store.database.read() as session:
         rows = session.all(f"SELECT {_COLUMNS} FROM hosts ORDER BY name", offline_s=store.settings.lease_s)
         running = _running(session)
-    hosts = [_host(store, row, running[row.id]) for row in rows]
+    usual = store.fleet.usual_rates()
+    hosts = [_host(store, row, running[row.id], usual) for row in rows]
     drift = find_drift(hosts)
     if failing:
         hosts = [
@@ -153,55 +112,68 @@ def whole_offers(store: Store, names: list[str]) -> dict[str, str]:
         )
 
 
-def host_history(store: Store, name: str, limit: int = 20, read: Reading = parsed) -> HostHistory:
-    with store.database.read() as session:
-        rows = session.all(
-            """SELECT reported_at, changes, report FROM reports
-               WHERE host_id = :id ORDER BY number DESC LIMIT :limit""",
-            id=_find(store, session, name).id,
-            limit=limit,
-        )
-    return HostHistory(
-        [ReportChange(at, parsed(list[str], changes), read(Report, report)) for at, changes, report in rows]
-    )
-
-
 def set_drained(store: Store, caller: Caller, name: str, drained: bool, note: str | None = None) -> None:
+    """Draining again without a note keeps the note."""
     with store.database.write() as session:
+        host = find_host(store, session, name)
         session.run(
             "UPDATE hosts SET drained = :drained, note = :note WHERE id = :id",
-            id=_find(store, session, name).id,
+            id=host.id,
             drained=drained,
-            note=one_line_note(note),
+            note=host.note if drained and note is None else one_line_note(note),
         )
         audit.record(session, str(caller), "host.drain" if drained else "host.resume", name, note)
         session.announce("host", name)
 
 
-def order_check(store: Store, caller: Caller, name: str, deep: bool) -> None:
-    """A deep check that is still pending stays deep."""
+def order_check(store: Store, caller: Caller, name: str, deep: bool, burn_s: float | None = None) -> None:
     with store.database.write() as session:
-        session.run(
-            """UPDATE hosts SET check_number = check_number + 1,
-                   check_deep = :deep OR (check_deep AND check_number > check_answered) WHERE id = :id""",
-            id=_find(store, session, name).id,
-            deep=deep,
+        host = find_host(store, session, name)
+        if burn_s is not None:
+            _require_burn(store.fleet.offer(name, host.brief_offer), name, burn_s)
+        ask_for_report(session, host, deep, burn_s)
+        asked = [*(["deep"] if deep else []), *([f"burn {burn_s:g} s"] if burn_s else [])]
+        audit.record(session, str(caller), "host.check", name, ", ".join(asked))
+
+
+def ask_for_report(session: Session, host: Row, deep: bool = False, burn_s: float | None = None) -> None:
+    """A deep check or a load test that is still pending stays ordered."""
+    session.run(
+        """UPDATE hosts SET check_number = check_number + 1,
+               check_deep = :deep OR (check_deep AND check_number > check_answered),
+               check_burn_s = coalesce(:burn_s, CASE WHEN check_number > check_answered THEN check_burn_s END)
+           WHERE id = :id""",
+        id=host.id,
+        deep=deep,
+        burn_s=burn_s,
+    )
+    session.announce("orders", host.name)
+
+
+def _require_burn(offer: Offer | None, name: str, burn_s: float) -> None:
+    try:
+        checked_burn_s(burn_s)
+    except UsageError as error:
+        raise Refusal(error.message, error.remedy) from None
+    if offer is None or BURN not in offer.features:
+        on_node = "Run 'gpudoctor --for fleet --burn SECONDS' on its compute nodes."
+        fix = (
+            on_node if offer and offer.checks_per_job else "Upgrade its agent, and wait for its first report."
         )
-        audit.record(session, str(caller), "host.check", name, "deep" if deep else None)
-        session.announce("orders", name)
+        raise StateConflict(f"{name} cannot run the load test.", fix, reason="no-burn")
 
 
 def remove_host(store: Store, caller: Caller, name: str) -> None:
     """Ends its credential and frees its name. Its leases are no longer renewed, and so run out."""
     with store.database.write() as session:
-        session.run("DELETE FROM hosts WHERE id = :id", id=_find(store, session, name).id)
+        session.run("DELETE FROM hosts WHERE id = :id", id=find_host(store, session, name).id)
         audit.record(session, str(caller), "host.remove", name)
         session.announce("removed", name)
         session.announce("host", name)
         session.announce("orders", name)
 
 
-def _find(store: Store, session: Session, name: str) -> Row:
+def find_host(store: Store, session: Session, name: str) -> Row:
     row = re.fullmatch(HOST_NAME, name) and session.one(
         f"SELECT {_COLUMNS} FROM hosts WHERE name = :name", name=name, offline_s=store.settings.lease_s
     )
@@ -217,24 +189,35 @@ def _running(session: Session) -> dict[str, list[str]]:
     return by_host
 
 
-def _standing_note(offer: Offer | None, health: HostStatus) -> str | None:
+def _health_note(offer: Offer | None, health: HostStatus) -> str | None:
     if offer is None:
         return "It has sent no report yet."
     return "It takes only --gpus 0 jobs." if health == "no-gpu" else None
 
 
-def _host(store: Store, row: Row, running: list[str]) -> Host:
+def _host(store: Store, row: Row, running: list[str], usual: Mapping[str, Rates]) -> Host:
     _, name, drained, note, paused, last_seen_at, reported_at, brief_offer, check_pending, offline = row
     offer = store.fleet.offer(name, brief_offer)
     health = status_of(offer)
+    own_status = "paused" if paused and health != "unhealthy" else health
     return Host(
         name=name,
-        status="offline" if offline else "drained" if drained else health,
+        status="offline" if offline else "drained" if drained else own_status,
         offer=offer,
         failing=[check.id for check in failing_checks(offer)] if offer else [],
-        note=note or paused or _standing_note(offer, health),
+        note=note or paused or _health_note(offer, health),
         running=running,
         last_seen_at=last_seen_at,
         reported_at=reported_at,
         check_pending=bool(check_pending),
+        drained=bool(drained),
+        paused=paused,
+        outliers=outliers_of(offer, usual),
     )
+
+
+def __getattr__(name: str) -> object:
+    """Released names. Their module imports this one."""
+    if name in ("record_offer", "host_history"):
+        return getattr(importlib.import_module("gpudoctor.coordinator.store.offers"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,8 +15,9 @@ from gpudoctor.jobs.spec import KINDS, JobSpec, Kind
 from gpudoctor.remote.protocol import FINAL_STATES, Artifact, Job, JobPage, Placement, State
 
 ID_CHARS = 16
-_FIELDS = """id, state, spec, placement, submitter, host, waiting, queue, cancel_requested, submitted_at,
-    started_at, ended_at, transcript_size, transcript_sha256, artifact_count"""
+_FIELDS = """id, state, coalesce(shown_spec, spec), placement, submitter, host, waiting, queue,
+    cancel_requested, submitted_at, started_at, ended_at, transcript_size, transcript_sha256,
+    artifact_count"""
 JOB_COLUMNS = f"{_FIELDS}, result"
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpudoctor.coordinator.matching import Candidate
 from gpudoctor.coordinator.refusals import StateConflict
-from gpudoctor.coordinator.store import Store, audit, hosts, locks, states
+from gpudoctor.coordinator.store import Store, audit, hosts, instances, locks, states
 from gpudoctor.coordinator.store.documents import document, parsed, verbatim
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
@@ -76,12 +76,12 @@ def claim(
     claim_key = digest(f"{caller.id} {request.idempotency_key}")[:32]
     if not choices:
         with store.database.read() as session:
-            return _claimant(store, session, caller, claim_key)
+            return _claimant(store, session, caller, request, claim_key)
     # A power cut may undo a claim, but not a start, and nothing runs before that.
     with store.database.write(durable=False) as session:
         if not store.database.is_sqlite:  # So that a repeated claim waits for the first, and sees its job.
             session.one("SELECT 1 FROM hosts WHERE id = :id FOR UPDATE", id=caller.id)
-        found = _claimant(store, session, caller, claim_key)
+        found = _claimant(store, session, caller, request, claim_key)
         if found.attempt or found.host != host:
             return found
         held = _oldest_first(session, list(choices)) if len(choices) > 1 else list(choices)
@@ -93,9 +93,9 @@ def claim(
     return Claim(found.host, emptied=frozenset(choices))
 
 
-def _claimant(store: Store, session: Session, caller: Caller, claim_key: str) -> Claim:
+def _claimant(store: Store, session: Session, caller: Caller, request: ClaimRequest, claim_key: str) -> Claim:
     row = session.one(
-        """SELECT name, drained, paused, brief_offer,
+        """SELECT name, drained, paused, brief_offer, instance,
                (SELECT attempt_id FROM jobs WHERE claim_key = :key) AS attempt_id
            FROM hosts WHERE id = :id""",
         id=caller.id,
@@ -103,6 +103,7 @@ def _claimant(store: Store, session: Session, caller: Caller, claim_key: str) ->
     )
     if row is None:
         raise hosts.removed_error()
+    instances.require_own(caller, row.instance, request.instance)
     host = Candidate(
         row.name, store.fleet.offer(row.name, row.brief_offer), bool(row.drained), paused=row.paused
     )
@@ -136,11 +137,15 @@ def _attempt(row: Row) -> Attempt:
 
 def start(store: Store, holder: Holder) -> None:
     with store.database.write() as session:
-        job = find_attempt(session, holder, "id, cancel_requested", lock=True)
-        if job.cancel_requested:
-            raise StateConflict("The job was cancelled.", "Do not run it.", reason="cancelled")
-        if not states.start(session, job.id, store.settings.lease_s):
+        revoked = "(SELECT revoked_at FROM tokens WHERE tokens.id = token_id) AS revoked_at"
+        job = find_attempt(session, holder, f"id, cancel_requested, started_at, {revoked}", lock=True)
+        # Revoking cancels a token's jobs, but misses one that is submitted in the same moment.
+        if is_revoked := job.revoked_at is not None and job.started_at is None:
+            states.cancel_for_revoked_tokens(session)
+        elif not (job.cancel_requested or states.start(session, job.id, store.settings.lease_s)):
             raise _lease_gone()
+    if job.cancel_requested or is_revoked:
+        raise StateConflict("The job was cancelled.", "Do not run it.", reason="cancelled")
 
 
 def release(store: Store, holder: Holder) -> None:
@@ -161,9 +166,11 @@ def heartbeat(store: Store, host: Caller, beat: Heartbeat) -> Orders:
     lease_s, paused = store.settings.lease_s, one_line_note(beat.paused)
     with store.database.write(durable=False) as session:
         before = _host_row(store, session, host)
+        instances.admit(store.settings, host, before.instance, before.silent_s, beat)
         session.run(
-            "UPDATE hosts SET last_seen_at = NOW(), paused = :paused WHERE id = :id",
+            "UPDATE hosts SET last_seen_at = NOW(), paused = :paused, instance = :instance WHERE id = :id",
             id=host.id,
+            instance=one_line_note(beat.instance),
             paused=paused,
         )
         if before.offline or before.paused != paused:
@@ -186,9 +193,9 @@ def heartbeat(store: Store, host: Caller, beat: Heartbeat) -> Orders:
 
 def _host_row(store: Store, session: Session, host: Caller) -> Row:
     row = session.one(
-        """SELECT paused, last_seen_at < NOW() - :offline_s AS offline,
-               check_number, check_deep, check_answered
-           FROM hosts WHERE id = :id""",
+        """SELECT paused, last_seen_at < NOW() - :offline_s AS offline, NOW() - last_seen_at AS silent_s,
+               instance, check_number, check_deep, check_burn_s, check_answered
+           FROM hosts WHERE id = :id FOR UPDATE""",
         id=host.id,
         offline_s=store.settings.lease_s,
     )
@@ -206,7 +213,7 @@ def _orders(store: Store, beat: Heartbeat, host: Row, may_go_on: set[str]) -> Or
     pending = host.check_number > host.check_answered and host.check_number != beat.seen_check
     return Orders(
         cancel=[attempt for attempt in beat.attempts if attempt not in spared],
-        check=CheckOrder(bool(host.check_deep), host.check_number) if pending else None,
+        check=CheckOrder(bool(host.check_deep), host.check_number, host.check_burn_s) if pending else None,
         terms=store.settings.terms,
     )
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from gpudoctor.coordinator.refusals import Unavailable
+from gpudoctor.coordinator.refusals import DamagedDatabase, Unavailable
 from gpudoctor.coordinator.store.database import Database
 from gpudoctor.coordinator.store.engines import WAIT_S
 from gpudoctor.coordinator.store.session import Session
 from gpudoctor.errors import GpuDoctorError
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 MIGRATIONS = Path(__file__).with_name("migrations")
 _POSTGRES_LOCK = int.from_bytes(b"gpudoctr", "big")
 
@@ -24,6 +24,12 @@ def migrate(database: Database) -> None:
             _use_write_ahead_log(database)
         if revision != REVISIONS[-1]:
             _upgrade(database)
+    except DamagedDatabase as error:
+        raise GpuDoctorError(
+            f"Cannot open the database {database.name}: {database.damage}.",
+            f"Check --data-dir or --database-url. If they are right, it is damaged. {error.remedy}",
+            reason="store-unavailable",
+        ) from None
     except (Unavailable, sa.exc.DBAPIError, database.driver.Error) as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise GpuDoctorError(

@@ -8,7 +8,7 @@ from gpudoctor.coordinator.store import Store, audit, locks
 from gpudoctor.coordinator.store.blobs import clear_staging
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.transcripts import transcript_key
-from gpudoctor.coordinator.store.uploads import discard
+from gpudoctor.coordinator.store.uploads import discard, waiting_bundle_bytes
 from gpudoctor.text import plural
 
 BATCH = 200
@@ -40,7 +40,10 @@ def _forget_jobs(store: Store) -> int:
     keep_s = settings.keep_days * DAY_S
     _forget_unused_bundles(store, min(keep_s, UNUSED_BUNDLE_S))
     with store.database.read() as session:
-        excess = _stored_bytes(session) - settings.keep_bytes
+        # No job's removal frees a waiting bundle, so those may push out only so much.
+        excess, spared = _stored_bytes(session) - settings.keep_bytes, settings.keep_bytes // 2
+        if excess > 0:
+            excess -= max(waiting_bundle_bytes(session) - spared, 0)
     forgotten = 0
     while True:
         with store.database.write(durable=False) as session:

@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError, IncompleteReadError,
 from urllib3.exceptions import SSLError
 
 from gpudoctor.coordinator.refusals import Unavailable
-from gpudoctor.coordinator.store.blobs import MissingBlob, disk_errors
+from gpudoctor.coordinator.store.blobs import KINDS, MissingBlob, disk_errors
 from gpudoctor.coordinator.store.database import CONNECTIONS
 from gpudoctor.errors import UsageError
 from gpudoctor.text import suggest
@@ -34,6 +34,8 @@ _IN_PARTS = TransferConfig(preferred_transfer_client="classic")
 
 
 class S3Blobs:
+    piece_bytes = 1 << 20
+
     def __init__(self, url: SplitResult) -> None:
         self.staging = Path(tempfile.gettempdir())
         self._bucket = url.netloc
@@ -68,6 +70,11 @@ class S3Blobs:
             self._client.head_bucket(Bucket=self._bucket)
             self._client.put_object(Bucket=self._bucket, Key=self._prefix + _CHECK_KEY, Body=b"gpudoctor")
         self.delete(_CHECK_KEY)
+
+    def holds_any(self) -> bool:
+        with self._errors():
+            first = functools.partial(self._client.list_objects_v2, Bucket=self._bucket, MaxKeys=1)
+            return any(first(Prefix=f"{self._prefix}{kind}/").get("Contents") for kind in KINDS)
 
     def put(self, key: str, path: Path) -> None:
         with disk_errors(), self._errors():

@@ -50,6 +50,8 @@ hosts = Table(
     Column("check_deep", Boolean, nullable=False),
     Column("check_answered", BigInteger, nullable=False),
     Column("brief_offer", Text),  # Without the checks that pass: what matching and listings read.
+    Column("instance", Text),  # Of the one agent that may speak for it.
+    Column("check_burn_s", Double),
 )
 
 # Apart from `hosts`, whose row every heartbeat rewrites.
@@ -58,6 +60,7 @@ offers = Table(
     metadata,
     Column("host_id", Text, sa.ForeignKey("hosts.id", ondelete="CASCADE"), primary_key=True),
     Column("offer", Text, nullable=False),
+    Column("standing", Text),
 )
 
 reports = Table(
@@ -118,6 +121,7 @@ jobs = Table(
     Column("spec", Text, nullable=False),
     Column("brief_result", Text),
     Column("result", Text),
+    Column("shown_spec", Text),  # With its secrets masked. It replaces `spec` when the job ends.
     sa.CheckConstraint(
         "(state IN ('queued', 'running') AND verdict = '' AND result IS NULL AND ended_at IS NULL)"
         " OR (state IN ('finished', 'cancelled', 'lost') AND result IS NOT NULL AND ended_at IS NOT NULL)",

@@ -11,6 +11,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from gpudoctor.coordinator.store import audit
 from gpudoctor.coordinator.store.documents import document
 from gpudoctor.coordinator.store.jobs import ID_CHARS, JOB_COLUMNS
 from gpudoctor.coordinator.store.session import Row, Session
@@ -25,9 +26,9 @@ def enqueue(session: Session, **fields: object) -> Row:
     row = session.one(
         f"""INSERT INTO jobs (id, state, kind, verdict, queue, needs, submit_key, token_id, submitter,
                 submitted_at, cancel_requested, transcript_size, artifact_count, stored_bytes, bundle_blob,
-                bundle, secrets, placement, spec)
+                bundle, secrets, placement, spec, shown_spec)
             VALUES (:id, 'queued', :kind, '', :needs, :needs, :submit_key, :token_id, :submitter, NOW(),
-                FALSE, 0, 0, length(:spec), :bundle_blob, :bundle, :secrets, :placement, :spec)
+                FALSE, 0, 0, length(:spec), :bundle_blob, :bundle, :secrets, :placement, :spec, :shown_spec)
             ON CONFLICT (submit_key) DO NOTHING RETURNING {JOB_COLUMNS}""",
         id=os.urandom(ID_CHARS // 2).hex(),
         **fields,
@@ -104,6 +105,7 @@ def end(
     ended = session.run(
         """UPDATE jobs SET state = :state, verdict = :verdict, result = :result, brief_result = :brief,
                ended_at = NOW(), queue = NULL, lease_ends_at = NULL, waiting = NULL,
+               spec = coalesce(shown_spec, spec), shown_spec = NULL,
                secrets = substr(secrets, 1, 0), stored_bytes = stored_bytes + length(:result)
            WHERE id = :id AND ended_at IS NULL""",
         id=job_id,
@@ -116,3 +118,18 @@ def end(
         session.announce("job", job_id)
         session.announce("outcome", f"{state} {result.verdict}")
     return bool(ended)
+
+
+def cancel_for_revoked_tokens(session: Session) -> None:
+    """End those of their jobs that have not started."""
+    message = "The job was cancelled before it started, since the token that submitted it was revoked."
+    for job in session.all(
+        """SELECT id, kind, host FROM jobs WHERE state = 'queued'
+               AND token_id IN (SELECT id FROM tokens WHERE revoked_at IS NOT NULL) FOR UPDATE"""
+    ):
+        request_cancel(session, job.id)
+        result = Result(kind=job.kind, verdict="inconclusive", reason="cancelled", message=message)
+        end(session, job.id, "cancelled", result)
+        audit.record(session, "coordinator", "job.cancel", job.id, "its token was revoked")
+        if job.host:
+            session.announce("orders", job.host)

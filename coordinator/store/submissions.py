@@ -15,7 +15,9 @@ from gpudoctor.coordinator.store.tokens import Caller, digest
 from gpudoctor.coordinator.store.uploads import use_bundle
 from gpudoctor.coordinator.validation import check_idempotency_key, check_submission
 from gpudoctor.jobs.result import Result
+from gpudoctor.jobs.secrets import masked_spec
 from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.records import to_data
 from gpudoctor.remote.protocol import Job, Placement, Submission
 
 
@@ -28,12 +30,14 @@ def submit(
 ) -> Job:
     check_submission(submission, store.settings.max_argv_bytes)
     received = received or {}
+    spec = {**to_data(submission.spec), **received.get("spec", {}), "secret_names": list(submission.secrets)}
     fields = {
         "kind": submission.spec.kind,
         "needs": Needs.of(submission.spec, submission.placement).key,
-        "spec": document(
-            submission.spec, {**received.get("spec", {}), "secret_names": list(submission.secrets)}
-        ),
+        "spec": document(spec),
+        "shown_spec": document(masked_spec(spec, submission.secrets.values()))
+        if submission.secrets
+        else None,
         "placement": document(submission.placement, received.get("placement")),
         "bundle": submission.bundle,
         "secrets": document(submission.secrets) if submission.secrets else None,
@@ -51,7 +55,7 @@ def rerun(store: Store, caller: Caller, reference: str, idempotency_key: str, re
         job_id = _own_job(session, caller, reference).id
         # The lock keeps retention from taking the bundle away in between.
         old = session.one(
-            """SELECT kind, needs, spec, placement, bundle, bundle_blob, secrets
+            """SELECT kind, needs, spec, shown_spec, placement, bundle, bundle_blob, secrets
                FROM jobs WHERE id = :id FOR UPDATE""",
             id=job_id,
         )
@@ -119,7 +123,7 @@ def _add(
         audit.record(session, str(caller), "job.submit", row.id, detail or fields["kind"])
         return row
     earlier = session.one(
-        "SELECT id, spec, placement, bundle FROM jobs WHERE submit_key = :key", key=submit_key
+        "SELECT id, spec, shown_spec, placement, bundle FROM jobs WHERE submit_key = :key", key=submit_key
     )
     if _request(earlier._asdict()) != _request(fields):
         raise StateConflict(
@@ -132,7 +136,7 @@ def _add(
 
 def _request(job: Mapping[str, Any]) -> tuple[object, ...]:
     """What was asked for, whichever release stored it."""
-    spec = dataclasses.replace(parsed(JobSpec, job["spec"]), include=[], secret_names=[])
+    spec = dataclasses.replace(parsed(JobSpec, job["shown_spec"] or job["spec"]), include=[], secret_names=[])
     return spec, parsed(Placement, job["placement"]), job["bundle"]
 
 

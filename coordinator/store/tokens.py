@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpudoctor.coordinator.refusals import NotFound, NotSignedIn, StateConflict
-from gpudoctor.coordinator.store import Store, audit
+from gpudoctor.coordinator.store import Store, audit, states
 from gpudoctor.errors import UsageError
 from gpudoctor.remote.protocol import Role
 
@@ -81,7 +81,10 @@ def list_tokens(store: Store) -> list[Token]:
 
 
 def revoke_token(store: Store, actor: str, which: str) -> Token:
-    """`which` is an id, the token itself, or a name that only one active token has."""
+    """`which` is an id, the token itself, or a name that only one active token has.
+
+    Its jobs that have not started are cancelled.
+    """
     with store.database.write() as session:
         rows = session.all(f"SELECT id, name, digest, {_STATUS} AS status FROM tokens")
         named = [row for row in rows if which in (row.id, row.name) or row.digest == digest(which)]
@@ -96,6 +99,7 @@ def revoke_token(store: Store, actor: str, which: str) -> Token:
             "UPDATE tokens SET revoked_at = NOW() WHERE id = :id AND revoked_at IS NULL", id=token.id
         ):
             audit.record(session, actor, "token.revoke", token.id, token.name)
+            states.cancel_for_revoked_tokens(session)
     return next(listed for listed in list_tokens(store) if listed.id == token.id)
 
 

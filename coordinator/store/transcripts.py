@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gpudoctor.coordinator.refusals import StateConflict, TooLarge, WrongOffset
 from gpudoctor.coordinator.store import Store, states
-from gpudoctor.coordinator.store.blobs import Incoming, blob_key
+from gpudoctor.coordinator.store.blobs import DamagedBlob, Incoming, blob_key
 from gpudoctor.coordinator.store.documents import document
 from gpudoctor.coordinator.store.jobs import find_job
 from gpudoctor.coordinator.store.leases import Holder, find_attempt
@@ -76,7 +76,9 @@ def read_transcript(store: Store, reference: str, offset: int, limit: int = CHUN
             # Sealing may have moved the chunks away since the job was read.
             job = find_job(session, job.id, _COLUMNS)
     if size and not content and job.transcript_sha256:
-        content = store.blobs.read(transcript_key(job.attempt_id), offset, size)
+        content = store.blobs.read(key := transcript_key(job.attempt_id), offset, size)
+        if size == job.transcript_size and hashlib.sha256(content).hexdigest() != job.transcript_sha256:
+            raise DamagedBlob(key)
     return Piece(job.id, content, job.ended_at is not None and offset + len(content) >= job.transcript_size)
 
 

@@ -1,21 +1,27 @@
 """Bundles and artifacts. A bundle belongs to the token that uploaded it, an artifact to its job."""
 
+import contextlib
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from gpudoctor.coordinator.refusals import NotFound, Refusal, StateConflict, TooLarge
+from gpudoctor.coordinator.refusals import NotFound, Refusal, StateConflict, StoreFull, TooLarge
 from gpudoctor.coordinator.settings import DAY_S
 from gpudoctor.coordinator.store import Store
-from gpudoctor.coordinator.store.blobs import Incoming, blob_key
+from gpudoctor.coordinator.store.blobs import DamagedBlob, Incoming, MissingBlob, blob_key, stream, verified
 from gpudoctor.coordinator.store.jobs import find_job
 from gpudoctor.coordinator.store.leases import Holder, find_attempt
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller
 from gpudoctor.coordinator.validation import check_artifact_name
 
+READ_BACK_BYTES = 64 << 20
+
 
 class Blob(NamedTuple):
     key: str
     size: int
+    sha256: str | None = None
 
 
 def discard(session: Session, key: str, after_s: float = 0) -> None:
@@ -28,12 +34,16 @@ def discard(session: Session, key: str, after_s: float = 0) -> None:
     )
 
 
-def _stage(store: Store, kind: str, incoming: Incoming, sha256: str) -> str:
-    """Store the blob as garbage, which it stays unless a row adopts it. So a crash leaks nothing."""
+def _require_digest(incoming: Incoming, sha256: str) -> None:
     if incoming.sha256 != sha256:
         raise Refusal(
             "The upload does not have the SHA-256 given for it.", "Send it again.", reason="wrong-digest"
         )
+
+
+def _stage(store: Store, kind: str, incoming: Incoming, sha256: str) -> str:
+    """Store the blob as garbage, which it stays unless a row adopts it. So a crash leaks nothing."""
+    _require_digest(incoming, sha256)
     key = blob_key(kind)
     with store.database.write(durable=False) as session:
         discard(session, key, DAY_S)
@@ -58,13 +68,71 @@ def use_bundle(session: Session, caller: Caller, sha256: str) -> str:
 
 
 def require_bundle(store: Store, caller: Caller, sha256: str) -> None:
+    """One that is lost or damaged counts as not uploaded, so that the client sends it again."""
     with store.database.write(durable=False) as session:
-        use_bundle(session, caller, sha256)
+        key = use_bundle(session, caller, sha256)
+        size = session.one("SELECT size FROM bundles WHERE blob = :key", key=key).size
+    try:
+        if size > READ_BACK_BYTES:  # A download finds what else is wrong with it, and deletes it.
+            store.blobs.read(key, size - 1, 1)
+        else:
+            deque(verified(stream(store.blobs, key, size), key, size, sha256), maxlen=0)
+    except MissingBlob:
+        raise NotFound(
+            "The bundle is lost or damaged.", "Upload it again.", reason="no-such-bundle"
+        ) from None
+
+
+def waiting_bundle_bytes(session: Session) -> int:
+    """Of the bundles that an open job needs, or that no job has named yet."""
+    waiting = session.one(
+        """SELECT sum(size) FROM bundles
+           WHERE blob IN (SELECT bundle_blob FROM jobs WHERE state IN ('queued', 'running'))
+               OR NOT EXISTS (SELECT 1 FROM jobs WHERE bundle_blob = bundles.blob)"""
+    )
+    return int(waiting[0] or 0)
+
+
+def admit_bundle(store: Store, caller: Caller, sha256: str, size: int) -> None:
+    with store.database.read() as session:
+        _require_bundle_room(store, session, caller, sha256, size)
+
+
+def _require_bundle_room(store: Store, session: Session, caller: Caller, sha256: str, size: int) -> None:
+    limit = store.settings.keep_bytes
+    if size > limit:
+        raise TooLarge("The bundle", limit, "keep_bytes")
+    if (session.one("SELECT sum(size) FROM bundles")[0] or 0) + size <= limit:
+        return
+    own = "SELECT 1 FROM bundles WHERE token_id = :id AND sha256 = :sha256"
+    if not session.one(own, id=caller.id, sha256=sha256) and waiting_bundle_bytes(session) + size > limit:
+        raise StoreFull(
+            f"With this upload, the files of jobs that wait would pass the coordinator's {limit:,} bytes.",
+            "Try again when some have run, cancel some, or have keep_bytes raised.",
+        )
 
 
 def add_bundle(store: Store, caller: Caller, sha256: str, incoming: Incoming) -> None:
+    """A bundle that is sent again is written over the old copy, which mends the jobs that wait for it."""
+    _require_digest(incoming, sha256)
+    with contextlib.suppress(NotFound):
+        with store.database.write(durable=False) as session:
+            known = use_bundle(session, caller, sha256)
+        incoming.keep_as(known)
+        return
     key = _stage(store, "bundles", incoming, sha256)
+    try:
+        _adopt_bundle(store, caller, key, incoming)
+    except StoreFull:
+        with store.database.write(durable=False) as session:
+            discard(session, key)
+        raise
+
+
+def _adopt_bundle(store: Store, caller: Caller, key: str, incoming: Incoming) -> None:
+    sha256 = incoming.sha256
     with store.database.write() as session:
+        _require_bundle_room(store, session, caller, sha256, incoming.size)  # Others may have come meanwhile.
         kept = session.one(
             """INSERT INTO bundles (blob, token_id, sha256, size, used_at)
                VALUES (:key, :token_id, :sha256, :size, NOW())
@@ -83,12 +151,30 @@ def add_bundle(store: Store, caller: Caller, sha256: str, incoming: Incoming) ->
 def attempt_bundle(store: Store, holder: Holder) -> Blob:
     with store.database.read() as session:
         job = find_attempt(session, holder, "bundle_blob, ended_at")
-        row = session.one("SELECT blob, size FROM bundles WHERE blob = :key", key=job.bundle_blob)
+        row = session.one("SELECT blob, size, sha256 FROM bundles WHERE blob = :key", key=job.bundle_blob)
     if job.ended_at is not None:
         raise StateConflict("The job has ended.", "Do not run it.", reason="lease-gone")
     if row is None:
         raise NotFound("The job has no bundle.", "Run it in an empty directory.", reason="no-such-bundle")
     return Blob(*row)
+
+
+def read_bundle(store: Store, bundle: Blob) -> Iterator[bytes]:
+    """A damaged one is deleted, so that the next submission uploads it again."""
+    try:
+        yield from read_blob(store, bundle)
+    except MissingBlob as error:
+        if isinstance(error, DamagedBlob):
+            store.blobs.delete(bundle.key)
+        raise NotFound(
+            "The coordinator's copy of the job's files is lost or damaged.",
+            "Submit the job again with its original command, which uploads them anew.",
+            reason=error.reason,
+        ) from None
+
+
+def read_blob(store: Store, blob: Blob) -> Iterator[bytes]:
+    return verified(stream(store.blobs, blob.key, blob.size, store.blobs.piece_bytes), *blob)
 
 
 def add_artifact(store: Store, holder: Holder, name: str, sha256: str, incoming: Incoming) -> None:
@@ -155,7 +241,9 @@ def find_artifact(store: Store, reference: str, name: str) -> Blob:
     with store.database.read() as session:
         job = find_job(session, reference, "id")
         row = "\0" not in name and session.one(
-            "SELECT blob, size FROM artifacts WHERE job_id = :id AND name = :name", id=job.id, name=name
+            "SELECT blob, size, sha256 FROM artifacts WHERE job_id = :id AND name = :name",
+            id=job.id,
+            name=name,
         )
     if not row:
         raise NotFound(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from gpudoctor.checks.report import CheckResult
+from gpudoctor.checks.report import CheckResult, Gpu, Report
+from gpudoctor.coordinator.health import LOST_GPUS
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.hosts import whole_offers
 from gpudoctor.remote.protocol import HOST_STATUSES, Drift, Host
@@ -13,7 +14,7 @@ from gpudoctor.remote.protocol import HOST_STATUSES, Drift, Host
 _BAD_MARKS = ("fail", "unknown", "warn", "minor")
 MARKS = (*_BAD_MARKS, "pass", "skip")
 """Worst first. `minor` is a failure that leaves the host able to run programs, such as a missing tool."""
-_FIRST_FAMILIES = ("gpu", "driver", "host", "fleet", "tools", "compat", "cuda")
+_FIRST_FAMILIES = ("gpu", "driver", "host", "fleet", "burn", "tools", "compat", "cuda")
 _MOST_CHECKS = 120
 
 
@@ -51,13 +52,30 @@ def _checks(host: Host) -> list[CheckResult]:
 
 
 def worst_checks(host: Host) -> list[CheckResult]:
-    return sorted(_checks(host), key=lambda check: MARKS.index(mark(check)))
+    return worst_first(_checks(host))
 
 
-def severity(host: Host, has_drifted: bool) -> tuple[int, list[int], bool]:
-    """A key that sorts hosts worst first: by status, by how many bad marks they have, then by drift."""
+def worst_first(checks: list[CheckResult]) -> list[CheckResult]:
+    return sorted(checks, key=lambda check: (MARKS.index(mark(check)), not check.gpu))
+
+
+def can_be_cleared(host: Host) -> bool:
+    in_environments = host.offer.python_checks.values() if host.offer else ()
+    checks = (check for own in (_checks(host), *in_environments) for check in own if check.failing)
+    return any(check.deep or check.id.startswith(("deep.", LOST_GPUS)) for check in checks)
+
+
+def all_gpus(report: Report) -> list[tuple[Gpu, bool]]:
+    """Each with whether it is lost."""
+    rows = [*((gpu, False) for gpu in report.gpus), *((gpu, True) for gpu in report.lost_gpus)]
+    return sorted(rows, key=lambda row: row[0].index)
+
+
+def severity(host: Host, has_drifted: bool) -> tuple[int, bool, list[int], bool]:
+    """A key that sorts hosts worst first: by status, slow cards, the number of bad marks, and drift."""
     marks = [mark(check) for check in _checks(host)]
-    return HOST_STATUSES.index(host.status), [-marks.count(each) for each in _BAD_MARKS], not has_drifted
+    counts = [-marks.count(each) for each in _BAD_MARKS]
+    return HOST_STATUSES.index(host.status), not host.outliers, counts, not has_drifted
 
 
 def troubles(hosts: list[Host]) -> list[tuple[str, str, int]]:
@@ -77,17 +95,27 @@ def drifted_versions(drifts: list[Drift]) -> dict[str, list[str]]:
     return dict(by_host)
 
 
+def drift_of(name: str, drifts: list[Drift]) -> list[tuple[Drift, str]]:
+    """Where the host differs from most, with its own version."""
+    return [(drift, version) for drift in drifts for version, names in drift.others.items() if name in names]
+
+
 def matches_search(host: Host, search: str) -> bool:
-    """NAME=VALUE must be a label or a version exactly. Anything else is part of a host's or a GPU's name."""
-    offer = host.offer
-    name, is_pair, value = search.partition("=")
+    """Any part of a name, a GPU, a label or a version. In NAME=VALUE, a version may lack its last parts."""
+    offer, search = host.offer, search.casefold()
+    labels = offer.labels if offer else {}
+    versions = offer.report.versions | {"gpudoctor": offer.version} if offer else {}
+    name, is_pair, value = (part.strip() for part in search.partition("="))
     if not is_pair:
-        names = [host.name, *(gpu.name for gpu in (offer.gpus if offer else ()))]
-        return any(search.lower() in each.lower() for each in names)
-    if offer is None:
-        return False
-    versions = offer.report.versions | {"gpudoctor": offer.version}
-    return value in (offer.labels.get(name), versions.get(name))
+        gpus = (gpu.name for gpu in (offer.report.gpus if offer else ()))
+        pairs = (f"{key} {text}" for key, text in (*labels.items(), *versions.items()))
+        return any(search in each.casefold() for each in (host.name, *gpus, *pairs))
+    start = f"{value.removesuffix('.')}." if value else ""
+    return any(
+        key.casefold() == name and value in ("", text.casefold()) for key, text in labels.items()
+    ) or any(
+        key.casefold() == name and f"{text.casefold()}.".startswith(start) for key, text in versions.items()
+    )
 
 
 def matrix(store: Store, hosts: list[Host]) -> Matrix:

@@ -9,6 +9,7 @@ from fastapi import Query, Response
 from gpudoctor.coordinator.api.access import SUBMITTERS, require_role
 from gpudoctor.coordinator.refusals import Refusal, StateConflict
 from gpudoctor.coordinator.store import Store, jobs, submissions, transcripts, uploads
+from gpudoctor.coordinator.store.blobs import PIECE_BYTES
 from gpudoctor.coordinator.web.responses import page_router, redirect, render
 from gpudoctor.coordinator.web.visits import Form, SignedIn, Visit
 from gpudoctor.jobs.kinds import profile
@@ -66,21 +67,30 @@ def show_job(visit: SignedIn, reference: str) -> Response:
 
 
 def _quotes(store: Store, job: Job) -> dict[str, object]:
-    """The ends of the transcript and of the tools' logs. A lost blob does not hide the verdict."""
+    """The ends of the transcript and of the tools' logs. A lost blob hides nothing but itself."""
 
     def read(offset: int, length: int) -> bytes:
         return transcripts.read_transcript(store, job.id, offset, length).content
 
     def quote(name: str) -> Excerpt:
         blob = uploads.find_artifact(store, job.id, name)
-        return excerpt(blob.size, functools.partial(store.blobs.read, blob.key))
+        if blob.size > PIECE_BYTES:
+            return excerpt(blob.size, functools.partial(store.blobs.read, blob.key))
+        whole = b"".join(uploads.read_blob(store, blob))
+        return excerpt(blob.size, lambda offset, length: whole[offset : offset + length])
 
     names = tool_logs(job.result, {file.name for file in job.artifacts if file.size}) if job.result else []
+    logs, shown, lost_logs, unreadable = {}, Excerpt(""), {}, None
+    for name in names:
+        try:
+            logs[name] = quote(name)
+        except Refusal as refusal:
+            lost_logs[name] = str(refusal)
     try:
-        logs = {name: quote(name) for name in names}
-        return {"excerpt": excerpt(job.transcript_size, read), "logs": logs, "unreadable": None}
+        shown = excerpt(job.transcript_size, read)
     except Refusal as refusal:
-        return {"excerpt": Excerpt(""), "logs": {}, "unreadable": str(refusal)}
+        unreadable = str(refusal)
+    return {"excerpt": shown, "logs": logs, "lost_logs": lost_logs, "unreadable": unreadable}
 
 
 def _other_profiles(visit: Visit, job: Job) -> list[Job]:

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from gpudoctor.checks.rates import figure
 from gpudoctor.coordinator.refusals import NotFound, NotSignedIn, Refusal
 from gpudoctor.coordinator.web import assets
 from gpudoctor.coordinator.web.visits import COOKIE, form_key
@@ -30,6 +31,7 @@ _HEADERS = {
 
 _templates = environment(Path(__file__).with_name("templates"))
 _templates.filters["size"] = format_size
+_templates.filters["rate"] = figure
 _templates.globals.update(asset=assets.address, now=time.time)
 
 
@@ -58,7 +60,9 @@ def _refuse(request: Request, refusal: Refusal) -> Response:
 def _to_sign_in(request: Request) -> Response:
     """After signing in, the visitor comes back to the page that was asked for."""
     if request.method != "GET":
-        return redirect("/sign-in")
+        # An action's address is its page's, and one more word. Signing out has nothing left to do.
+        page = quote(request.scope["path"].rpartition("/")[0])
+        return redirect(f"/sign-in?{urlencode({'next': page, 'undone': 1})}" if page else "/sign-in")
     wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
     return redirect(f"/sign-in?{urlencode({'next': wanted})}")
 

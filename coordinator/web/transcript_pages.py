@@ -10,13 +10,14 @@ from gpudoctor.coordinator.api.downloads import attachment, download, download_b
 from gpudoctor.coordinator.api.jobs import Offset
 from gpudoctor.coordinator.refusals import StateConflict
 from gpudoctor.coordinator.store import Store, jobs, uploads
+from gpudoctor.coordinator.store.blobs import PIECE_BYTES, verified
 from gpudoctor.coordinator.store.documents import verbatim
 from gpudoctor.coordinator.store.transcripts import read_transcript
 from gpudoctor.coordinator.web.responses import page_router, render
 from gpudoctor.coordinator.web.visits import SignedIn
 from gpudoctor.jobs.pages.excerpts import TAIL_BYTES, as_text, whole_characters
 from gpudoctor.records import to_json
-from gpudoctor.remote.protocol import CHUNK_LIMIT_BYTES, Job
+from gpudoctor.remote.protocol import Job
 from gpudoctor.text import printable
 
 PAGE_BYTES = 128 << 10
@@ -57,12 +58,13 @@ def _read_span(store: Store, job: Job, start: int, length: int) -> tuple[int, by
 async def download_transcript(visit: SignedIn, reference: str) -> Response:
     hub = hub_of(visit.request)
     job = await hub.read(jobs.get_job, reference, verbatim)
-    size = job.transcript_size
+    size, step = job.transcript_size, PIECE_BYTES
     pieces = (
-        read_transcript(visit.store, job.id, offset, min(CHUNK_LIMIT_BYTES, size - offset)).content
-        for offset in range(0, size, CHUNK_LIMIT_BYTES)
+        read_transcript(visit.store, job.id, offset, min(step, size - offset)).content
+        for offset in range(0, size, step)
     )
-    return await download(hub, f"{job.id}-output.log", size, pieces)
+    name = f"{job.id}-output.log"
+    return await download(visit.request, name, size, verified(pieces, name, size, job.transcript_sha256))
 
 
 @router.get("/jobs/{reference}/result.json")
@@ -76,4 +78,4 @@ def download_result(visit: SignedIn, reference: str) -> Response:
 @router.get("/jobs/{reference}/files/{name:path}")
 async def download_artifact(visit: SignedIn, reference: str, name: str) -> Response:
     hub = hub_of(visit.request)
-    return await download_blob(hub, name, await hub.read(uploads.find_artifact, reference, name))
+    return await download_blob(visit.request, name, await hub.read(uploads.find_artifact, reference, name))

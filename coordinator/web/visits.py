@@ -1,9 +1,10 @@
 """Who is asking for a page, and whether a form came from one of our own pages."""
 
 import hmac
+import re
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from fastapi import Depends, Request
 
@@ -14,6 +15,7 @@ from gpudoctor.coordinator.store import Store, browser_sessions
 from gpudoctor.coordinator.store.tokens import Caller
 
 COOKIE = "gpudoctor_session"
+ORIGIN_COOKIE = "gpudoctor_origin"
 FORM_LIMIT_BYTES = 16 << 10
 
 
@@ -27,6 +29,22 @@ class Visit:
 def form_key(secret: str) -> str:
     """What a form must send back. Another site can make the browser send the cookie, but cannot know this."""
     return hmac.new(secret.encode(), b"form", "sha256").hexdigest()
+
+
+def public_url(request: Request) -> str:
+    """The address as the visitor's browser has it, which behind a proxy is not the one that we see.
+
+    It is only shown, and only to that visitor, so the visitor's own word will do.
+    """
+    headers = request.headers
+    scheme = headers.get("X-Forwarded-Proto", request.url.scheme).partition(",")[0].strip()
+    if re.search(r'proto="?https', headers.get("Forwarded", "")):
+        scheme = "https"
+    host = headers.get("X-Forwarded-Host", request.url.netloc).partition(",")[0].strip()
+    for url in (unquote(request.cookies.get(ORIGIN_COOKIE, "")), f"{scheme}://{host}"):
+        if re.fullmatch(r"https?://[\w.:\[\]-]+", url, re.ASCII):
+            return url
+    return "URL"
 
 
 def _visit(request: Request) -> Visit:

@@ -23,6 +23,19 @@ groups:
         annotations:
           summary: "{{ $labels.host }} is unhealthy. Run: gpudoctor hosts show {{ $labels.host }}"
 
+      - alert: GpuDoctorHostPaused
+        expr: max by (host) (gpudoctor_host_status{status="paused"})
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.host }} takes no jobs. Run: gpudoctor hosts show {{ $labels.host }}"
+
+      - alert: GpuDoctorGpuSlow
+        expr: max by (host) (gpudoctor_host_slow_gpus) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.host }} has a card that is slower than its model's others in the load test."
+
       - alert: GpuDoctorGpuVanished
         expr: max by (host) (gpudoctor_host_gpus) < max by (host) (max_over_time(gpudoctor_host_gpus[1d]))
         for: 10m

@@ -5,7 +5,17 @@ import uuid
 import pytest
 
 from gpudoctor.coordinator.matching import Needs, choose_gpus
-from gpudoctor.coordinator.store import hosts, jobs, leases, schema, submissions, tokens, transcripts, uploads
+from gpudoctor.coordinator.store import (
+    hosts,
+    jobs,
+    leases,
+    offers,
+    schema,
+    submissions,
+    tokens,
+    transcripts,
+    uploads,
+)
 from gpudoctor.coordinator.store.blobs import Incoming, stream
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.result import Result
@@ -73,7 +83,7 @@ class Host:
 
     def offer(self, offer):
         self.gpus = [gpu.uuid for gpu in offer.gpus]
-        hosts.record_offer(self.store, self.caller, offer)
+        offers.record_offer(self.store, self.caller, offer)
 
     def claim(self, key=None, **fields):
         request = ClaimRequest(key or uuid.uuid4().hex, **{"free_gpus": self.gpus, **fields})
