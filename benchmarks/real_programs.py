@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import GPUDOCTOR
 from support.real_programs import set_up
 
-ROUNDS = 3
+ROUNDS, STEP_ROUNDS = 3, 9
 WITH_DUMPS = [*GPUDOCTOR, "run", "--core-dumps", "--json", "--"]
 STEPS = """
 import time, torch
@@ -41,9 +41,9 @@ def timed(command, directory):
     return time.perf_counter() - began, done
 
 
-def side_by_side(command, directory):
+def side_by_side(command, directory, count=ROUNDS):
     """The runs alone, and those with dumps, taken in turn."""
-    rounds = [[timed([*prefix, *command], directory) for prefix in ([], WITH_DUMPS)] for _ in range(ROUNDS)]
+    rounds = [[timed([*prefix, *command], directory) for prefix in ([], WITH_DUMPS)] for _ in range(count)]
     return zip(*rounds, strict=True)
 
 
@@ -52,11 +52,16 @@ def main():
         directory = Path(name)
         set_up(directory)
         for label, runs in zip(
-            ("alone", "with dumps"), side_by_side(["python3", "-c", STEPS], directory), strict=True
+            ("alone", "with dumps"),
+            side_by_side(["python3", "-c", STEPS], directory, STEP_ROUNDS),
+            strict=True,
         ):
             steps = [re.search(r"ms (\S+) (\S+)", done.stdout + done.stderr).groups() for _, done in runs]
             bound = [statistics.median(map(float, column)) for column in zip(*steps, strict=True)]
-            print(f"A step {label}: {bound[0]:.2f} ms GPU-bound, {bound[1]:.3f} ms launch-bound")
+            spread = "{} to {}".format(
+                *(f"{pick(float(step[1]) for step in steps):.3f}" for pick in (min, max))
+            )
+            print(f"A step {label}: {bound[0]:.2f} ms GPU-bound, {bound[1]:.3f} ms launch-bound ({spread})")
         for place, command in (("more", "./faults wild"), ("ml", "python3 train.py --bug token")):
             alone, dumped = side_by_side(command.split(), directory / place)
             seconds = [statistics.median(each for each, _ in runs) for runs in (alone, dumped)]

@@ -18,7 +18,6 @@ from gpudoctor.coordinator.hub import Hub
 from gpudoctor.coordinator.logins import Logins
 from gpudoctor.coordinator.metrics import Metrics
 from gpudoctor.coordinator.store import Store
-from gpudoctor.coordinator.unsent import Unsent
 from gpudoctor.coordinator.web import add_pages
 from gpudoctor.remote.protocol import Health
 
@@ -57,7 +56,6 @@ def create_app(store: Store) -> FastAPI:
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
-    app.state.unsent = Unsent(store.settings.max_unsent_bytes, store.settings.stall_s)
     # Matching a request against included routers costs several times as much as against a flat list.
     for router in (agents.router, jobs.router, hosts.router, monitoring):
         app.router.routes.extend(router.routes)

@@ -1,6 +1,7 @@
 """Bounds what a connection may do before and after its route, which uvicorn leaves open."""
 
 import asyncio
+from collections.abc import Callable
 from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -13,7 +14,9 @@ from gpudoctor.remote.protocol import Problem
 MAX_HEAD_BYTES = 64 << 10
 
 
-def bounded_connection(request_wait_s: float, unsent: Unsent | None = None) -> type[asyncio.Protocol]:
+def bounded_connection(
+    request_wait_s: float, unsent: Callable[[], Unsent] | None = None
+) -> type[asyncio.Protocol]:
     """A connection has `request_wait_s` to send a request's head, or the rest of a refused body."""
 
     class Connection(HttpToolsProtocol):
@@ -28,17 +31,17 @@ def bounded_connection(request_wait_s: float, unsent: Unsent | None = None) -> t
         def connection_lost(self, exc: Exception | None) -> None:
             self._stop_clock()
             if unsent:
-                unsent.release(self.transport)
+                unsent().release(self.transport)
             super().connection_lost(exc)
 
         def pause_writing(self) -> None:
             super().pause_writing()
             if unsent:
-                unsent.hold(self.transport)
+                unsent().hold(self.transport)
 
         def resume_writing(self) -> None:
             if unsent:
-                unsent.release(self.transport)
+                unsent().release(self.transport)
             super().resume_writing()
 
         def data_received(self, data: bytes) -> None:

@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.database import CONNECTIONS
 from gpudoctor.coordinator.store.session import Event
+from gpudoctor.coordinator.unsent import Unsent
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,6 +50,7 @@ class Hub:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.settings = store.settings
+        self.unsent = Unsent(self.settings.max_unsent_bytes, self.settings.stall_s)
         self.listeners: list[Callable[[Event], None]] = []
         self.calls = 0
         """How often a thread has been handed database work."""

@@ -86,11 +86,9 @@ class Metrics(Collector):
 def _by_host(fleet: list[Host]) -> Iterator[Metric]:
     gpus = GaugeMetricFamily("gpudoctor_host_gpus", "GPUs that each host offers.", labels=["host"])
     slow = GaugeMetricFamily("gpudoctor_host_slow_gpus", "Outliers of the load test.", labels=["host"])
-    drained = GaugeMetricFamily("gpudoctor_host_drained", "1 for each drained host.", labels=["host"])
+    drained = GaugeMetricFamily("gpudoctor_host_drained", "1 while a host is drained.", labels=["host"])
     for host in fleet:
         gpus.add_metric([host.name], len(host.offer.gpus) if host.offer else 0)
-        if host.outliers:
-            slow.add_metric([host.name], len({outlier.uuid for outlier in host.outliers}))
-        if host.drained:
-            drained.add_metric([host.name], 1)
+        slow.add_metric([host.name], len({outlier.uuid for outlier in host.outliers}))
+        drained.add_metric([host.name], host.drained)
     yield from (gpus, slow, drained)

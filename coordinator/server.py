@@ -102,7 +102,7 @@ async def _serve(
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_graceful_shutdown=SHUTDOWN_S,
         lifespan="on",
-        http=bounded_connection(settings.request_wait_s, app.state.unsent),
+        http=bounded_connection(settings.request_wait_s, lambda: app.state.hub.unsent),
         ws="none",
         proxy_headers=False,  # Or a caller could choose the address that the audit log records.
         access_log=False,

@@ -52,6 +52,10 @@ class Unsent:
                 self._end(transport)
         return not self._is_crowded()
 
+    @property
+    def is_nearly_empty(self) -> bool:
+        return 8 * self._bytes < self._limit_bytes
+
     def _is_crowded(self) -> bool:
         return 2 * self._bytes > self._limit_bytes
 

@@ -27,6 +27,7 @@ from gpudoctor.remote.connection import (
     RefusedError,
     Reply,
     UnreachableError,
+    damaged_download,
     pauses,
 )
 from gpudoctor.remote.inputs import Inputs, gather_inputs
@@ -366,10 +367,14 @@ class Client:
         return target
 
     def _fetch_transcript(self, job: Job, target: Path) -> Path:
+        """It has a SHA-256 only once it is sealed."""
         target.unlink(missing_ok=True)
         try:
-            with target.open("xb") as file:
-                file.writelines(self.follow(job.id, live=False))
+            with target.open("x+b") as file:
+                if job.transcript_size or job.transcript_sha256:
+                    file.writelines(self._pieces(job.id, 0, live=False, on_queued=None))
+                if job.transcript_sha256 and job.transcript_sha256 != bundle.sha256_of(file):
+                    raise damaged_download(target)
         except GpuDoctorError:
             target.unlink()
             raise

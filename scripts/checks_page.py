@@ -7,7 +7,7 @@ print("""# Checks
 This page comes from the registry: `.venv/bin/python scripts/checks_page.py > docs/checks.md`.
 [The doctor](doctor.md) explains purposes and levels, and [fleet health](fleet.md) the health checks.
 A job with `--gpus 0` needs no check that is marked GPU.
-The `deep` checks run only with `--deep`, or when `--only` names them.
+The `deep` checks run only with `--deep`, or when `--only` names them. The `burn` checks need `--burn`.
 
 | Check | Fatal for | GPU | Passes when |
 |---|---|---|---|""")

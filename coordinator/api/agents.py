@@ -104,7 +104,7 @@ async def claim(request: Request, host: EnrolledHost) -> Response:
 @router.get("/attempts/{attempt_id}/bundle", **exchange(gives=bytes, parameters=_ATTEMPT_PARAMETERS))
 async def download_bundle(request: Request, host: EnrolledHost) -> Response:
     hub, holder = hub_of(request), _holder(request, host)
-    bundle = await hub.read(uploads.attempt_bundle, holder)
+    bundle = await hub.read(uploads.bundle_of, holder)
     return await download(request, "bundle.tar.gz", bundle.size, uploads.read_bundle(hub.store, bundle))
 
 

@@ -12,7 +12,7 @@ from gpudoctor.coordinator.api.access import hub_of
 from gpudoctor.coordinator.api.bodies import BYTES
 from gpudoctor.coordinator.hub import Hub
 from gpudoctor.coordinator.refusals import Refusal, Unavailable
-from gpudoctor.coordinator.store.uploads import Blob, read_blob
+from gpudoctor.coordinator.store.uploads import StoredFile, read_blob
 
 log = structlog.get_logger()
 
@@ -47,14 +47,14 @@ async def _until_gone(receive: Receive) -> None:
         pass
 
 
-async def download_blob(request: Request, name: str, blob: Blob) -> Response:
+async def download_blob(request: Request, name: str, blob: StoredFile) -> Response:
     return await download(request, name, blob.size, read_blob(hub_of(request).store, blob))
 
 
 async def download(request: Request, name: str, size: int, pieces: Iterator[bytes]) -> Response:
     """`pieces` may block, and must add up to `size`."""
     hub = hub_of(request)
-    if not request.app.state.unsent.make_room():
+    if not hub.unsent.make_room():
         raise Unavailable("The coordinator is busy with other downloads.", "Try again.", reason="busy")
     # Read before the status is sent, so that a missing blob is a refusal and not a cut reply.
     first = await hub.transfer(next, pieces, b"")

@@ -27,6 +27,7 @@ from gpudoctor.jobs.spec import Kind
 from gpudoctor.records import to_data
 from gpudoctor.remote.protocol import (
     API_PREFIX,
+    CHUNK_LIMIT_BYTES,
     FINAL_STATES,
     TRANSCRIPT_END_HEADER,
     Job,
@@ -36,6 +37,8 @@ from gpudoctor.remote.protocol import (
 )
 
 MAX_PAGE = 1000
+SMALL_PIECE_BYTES = 256 << 10
+"""Of a transcript, while slow clients hold memory."""
 
 Digest = Annotated[str, Path(pattern=f"^{SHA256}$")]
 Offset = Annotated[int, Query(ge=0, le=1 << 50)]
@@ -118,7 +121,7 @@ async def read_transcript(
 @router.get("/jobs/{job_id}/artifacts/{name:path}", **exchange(gives=bytes))
 async def download_artifact(request: Request, _: Viewer, job_id: str, name: str) -> Response:
     hub = hub_of(request)
-    return await download_blob(request, name, await hub.read(uploads.find_artifact, job_id, name))
+    return await download_blob(request, name, await hub.read(uploads.artifact_of, job_id, name))
 
 
 @router.post("/jobs/{job_id}/cancel", **exchange(gives=Job))
@@ -141,7 +144,8 @@ async def _next_piece(hub: Hub, job_id: str, offset: int, wait_s: float) -> tran
     job_id = await _whole_id(hub, job_id)
     with hub.watch(wait_s, Event("transcript", job_id), Event("job", job_id)) as alarm:
         while True:
-            piece = await hub.transfer(transcripts.read_transcript, hub.store, job_id, offset)
+            limit = CHUNK_LIMIT_BYTES if hub.unsent.is_nearly_empty else SMALL_PIECE_BYTES
+            piece = await hub.transfer(transcripts.read_transcript, hub.store, job_id, offset, limit)
             if piece.content or piece.is_last or not await alarm.wait():
                 return piece
 

@@ -21,7 +21,12 @@ READ_BACK_BYTES = 64 << 20
 class Blob(NamedTuple):
     key: str
     size: int
-    sha256: str | None = None
+
+
+class StoredFile(NamedTuple):
+    key: str
+    size: int
+    sha256: str
 
 
 def discard(session: Session, key: str, after_s: float = 0) -> None:
@@ -76,7 +81,7 @@ def require_bundle(store: Store, caller: Caller, sha256: str) -> None:
         if size > READ_BACK_BYTES:  # A download finds what else is wrong with it, and deletes it.
             store.blobs.read(key, size - 1, 1)
         else:
-            deque(verified(stream(store.blobs, key, size), key, size, sha256), maxlen=0)
+            deque(read_blob(store, StoredFile(key, size, sha256)), maxlen=0)
     except MissingBlob:
         raise NotFound(
             "The bundle is lost or damaged.", "Upload it again.", reason="no-such-bundle"
@@ -148,7 +153,7 @@ def _adopt_bundle(store: Store, caller: Caller, key: str, incoming: Incoming) ->
             discard(session, key)
 
 
-def attempt_bundle(store: Store, holder: Holder) -> Blob:
+def bundle_of(store: Store, holder: Holder) -> StoredFile:
     with store.database.read() as session:
         job = find_attempt(session, holder, "bundle_blob, ended_at")
         row = session.one("SELECT blob, size, sha256 FROM bundles WHERE blob = :key", key=job.bundle_blob)
@@ -156,10 +161,10 @@ def attempt_bundle(store: Store, holder: Holder) -> Blob:
         raise StateConflict("The job has ended.", "Do not run it.", reason="lease-gone")
     if row is None:
         raise NotFound("The job has no bundle.", "Run it in an empty directory.", reason="no-such-bundle")
-    return Blob(*row)
+    return StoredFile(*row)
 
 
-def read_bundle(store: Store, bundle: Blob) -> Iterator[bytes]:
+def read_bundle(store: Store, bundle: StoredFile) -> Iterator[bytes]:
     """A damaged one is deleted, so that the next submission uploads it again."""
     try:
         yield from read_blob(store, bundle)
@@ -173,7 +178,7 @@ def read_bundle(store: Store, bundle: Blob) -> Iterator[bytes]:
         ) from None
 
 
-def read_blob(store: Store, blob: Blob) -> Iterator[bytes]:
+def read_blob(store: Store, blob: StoredFile) -> Iterator[bytes]:
     return verified(stream(store.blobs, blob.key, blob.size, store.blobs.piece_bytes), *blob)
 
 
@@ -237,7 +242,7 @@ def _artifact_slot(
     return job.id, old
 
 
-def find_artifact(store: Store, reference: str, name: str) -> Blob:
+def artifact_of(store: Store, reference: str, name: str) -> StoredFile:
     with store.database.read() as session:
         job = find_job(session, reference, "id")
         row = "\0" not in name and session.one(
@@ -251,4 +256,13 @@ def find_artifact(store: Store, reference: str, name: str) -> Blob:
             f"See 'gpudoctor jobs show {job.id}'.",
             reason="no-such-artifact",
         )
-    return Blob(*row)
+    return StoredFile(*row)
+
+
+# Released names.
+def attempt_bundle(store: Store, holder: Holder) -> Blob:
+    return Blob(*bundle_of(store, holder)[:2])
+
+
+def find_artifact(store: Store, reference: str, name: str) -> Blob:
+    return Blob(*artifact_of(store, reference, name)[:2])

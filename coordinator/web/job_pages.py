@@ -73,7 +73,7 @@ def _quotes(store: Store, job: Job) -> dict[str, object]:
         return transcripts.read_transcript(store, job.id, offset, length).content
 
     def quote(name: str) -> Excerpt:
-        blob = uploads.find_artifact(store, job.id, name)
+        blob = uploads.artifact_of(store, job.id, name)
         if blob.size > PIECE_BYTES:
             return excerpt(blob.size, functools.partial(store.blobs.read, blob.key))
         whole = b"".join(uploads.read_blob(store, blob))

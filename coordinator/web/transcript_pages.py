@@ -78,4 +78,4 @@ def download_result(visit: SignedIn, reference: str) -> Response:
 @router.get("/jobs/{reference}/files/{name:path}")
 async def download_artifact(visit: SignedIn, reference: str, name: str) -> Response:
     hub = hub_of(visit.request)
-    return await download_blob(visit.request, name, await hub.read(uploads.find_artifact, reference, name))
+    return await download_blob(visit.request, name, await hub.read(uploads.artifact_of, reference, name))

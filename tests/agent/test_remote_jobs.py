@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import uuid
 
 import pytest
 
-from support import ROOT, free_port, gpudoctor, gpudoctor_json, wait_until
+from gpudoctor.jobs.spec import JobSpec
+from support import GPUDOCTOR, ROOT, free_port, gpudoctor, gpudoctor_json, wait_until
 from support.agents import processes_with, shell, write_files
 from support.proxy import Proxy
 
@@ -306,13 +308,36 @@ def test_a_missing_bare_name_is_said_to_be_missing_on_the_host(fleet):
     assert "gpu1" in result["next_step"] and "./no-such-app" in result["next_step"]
 
 
-def test_a_client_that_cannot_keep_the_job_directory_still_gives_the_id(fleet, tmp_path):
+def test_a_client_that_cannot_keep_a_job_directory_submits_nothing(fleet, tmp_path):
     (tmp_path / "file").touch()
-    status, result = fleet.json(
-        "run", *REMOTELY, "--", "true", env={"XDG_STATE_HOME": str(tmp_path / "file")}
-    )
-    assert (status, result["verdict"]) == (1, "error")
-    assert f"jobs wait {fleet.ended(result['id']).id}" in result["next_step"]
+    env, last = {"XDG_STATE_HOME": str(tmp_path / "file")}, fleet.run(shell("true"))[0].id
+    for command, words in (("run", [*REMOTELY, "--", "true"]), ("jobs rerun", [last])):
+        status, result = fleet.json(command, *words, env=env)
+        assert (status, result["verdict"]) == (1, "error") and "No job was submitted" in result["message"]
+    assert fleet.client.jobs(limit=1).jobs[0].id == last
+
+
+@pytest.mark.parametrize(
+    ("options", "redirection"), [("", ">&-"), ("--json", ">/dev/full"), ("--detach", ">/dev/full 2>&1")]
+)
+def test_output_that_cannot_be_written_does_not_fail_a_job_that_ran(fleet, options, redirection):
+    command = f"{shlex.join([*GPUDOCTOR, 'run', *REMOTELY])} {options} -- echo hello {redirection}"
+    done = subprocess.run(["sh", "-c", command], env=os.environ | fleet.env, capture_output=True, timeout=60)
+    assert done.returncode == 0 and b"Traceback" not in done.stderr, done.stderr
+
+
+def test_a_secret_in_the_command_line_reaches_the_job_and_nobody_else(fleet, tmp_path):
+    secret = "it's-s3cr3t-value"
+    script = 'test "$1" = "$PASS" && echo "same $1"; exit 3'
+    spec = JobSpec("run", ["sh", "-c", script, "-", secret], gpus=0, env={"URL": f"db://{secret}@x"})
+    job = fleet.client.submit(spec, secrets={"PASS": secret})
+    viewer = fleet.coordinator.http("view")
+    seen = [viewer.get(path).text for path in (f"/jobs/{job.id}", "/jobs")]
+    fleet.ended(job.id)
+    seen += [viewer.get(path).text for path in (f"/jobs/{job.id}", "/jobs")]
+    seen += [path.read_text() for path in fleet.client.fetch(job.id, tmp_path)]
+    assert fleet.output(job.id) == "same [masked]\n"
+    assert not [text for text in seen if "s3cr3t" in text]
 
 
 @pytest.mark.parametrize("option", [("--limit", "0"), ("--before", "3f9c")])

@@ -72,7 +72,7 @@ def test_cancelling_a_running_job_wakes_its_hosts_heartbeat(user, host, hold):
 def test_a_check_order_wakes_the_heartbeat(admin, host, hold):
     orders = hold(host.heartbeat, wait_s=60)
     ok(admin.post(f"/hosts/{host.name}/check", json={"deep": True}))
-    assert orders()["check"] == {"deep": True, "number": 1}
+    assert orders()["check"] == {"deep": True, "number": 1, "burn_s": None}
 
 
 def test_resuming_a_host_wakes_its_claim(user, admin, host, hold):

@@ -18,6 +18,8 @@ TROUBLES = {
     "CoordinatorDown": ("up{%s}", "1x120 0x70", {}),
     "HostOffline": ('gpudoctor_host_status{%s,host="a",status="offline"}', "_x120 1x70", {"host": "a"}),
     "HostUnhealthy": ('gpudoctor_host_status{%s,host="a",status="unhealthy"}', "_x120 1x70", {"host": "a"}),
+    "HostPaused": ('gpudoctor_host_status{%s,host="a",status="paused"}', "_x120 1x70", {"host": "a"}),
+    "GpuSlow": ('gpudoctor_host_slow_gpus{%s,host="a"}', "0x120 1x70", {"host": "a"}),
     "GpuVanished": ('gpudoctor_host_gpus{%s,host="a"}', "8x120 7x70", {"host": "a"}),
     "JobsLost": ('gpudoctor_jobs_ended_total{%s,state="lost",verdict="error"}', "2x180 3x10", {}),
     "JobsUnrunnable": ("gpudoctor_jobs_unrunnable{%s}", "0x120 1x70", {}),

@@ -30,6 +30,7 @@ ALLOWED = {
     "POST /api/v1/hosts/{name}/drain": ADMIN,
     "POST /api/v1/hosts/{name}/resume": ADMIN,
     "POST /api/v1/hosts/{name}/check": ADMIN,
+    "POST /api/v1/hosts/{name}/clear": ADMIN,
     "DELETE /api/v1/hosts/{name}": ADMIN,
     "GET /api/v1/audit": ADMIN,
     "POST /api/v1/agent/enrol": {"agent", "admin"},

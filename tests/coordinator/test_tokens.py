@@ -10,7 +10,8 @@ from support.fake_host import ok, refusal, submit
 def test_create_prints_the_token_alone_in_a_new_private_directory(tmp_path):
     directory = tmp_path / "new" / "data"
     done = gpudoctor("token", "create", "--data-dir", directory, "--role", "admin")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and f"starts a new store, in the database {directory}" in done.stderr
+    assert gpudoctor("token", "create", "--data-dir", directory, "--role", "view").stderr == ""
     assert re.fullmatch(r"gpd_[0-9a-f]{64}\n", done.stdout)
     assert stat.S_IMODE(directory.stat().st_mode) & 0o077 == 0
 

@@ -5,7 +5,7 @@ import pytest
 from gpudoctor.checks.report import CheckResult
 from gpudoctor.coordinator.health import status_of
 from gpudoctor.coordinator.matching import Candidate, Needs, choose_gpus
-from gpudoctor.coordinator.store import hosts
+from gpudoctor.coordinator.store import hosts, offers
 from gpudoctor.coordinator.wait_reasons import explain_wait
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import ClaimRequest, Enrolment, Placement, Policy
@@ -176,7 +176,7 @@ def test_history_keeps_the_last_reports_that_changed(open_store):
     host = site.host("a")
     for driver in ("1", "2", "2", "3", "3"):
         host.offer(make_offer(versions={"driver": driver}))
-    changes = [entry.changes for entry in hosts.host_history(site.store, "a").reports]
+    changes = [entry.changes for entry in offers.host_history(site.store, "a").reports]
     assert changes == [["driver version: 2 → 3"], ["driver version: 1 → 2"]]
 
 

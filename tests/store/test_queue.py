@@ -4,7 +4,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 from gpudoctor.coordinator.matching import Needs
-from gpudoctor.coordinator.store import audit, hosts, jobs, leases, submissions, uploads
+from gpudoctor.coordinator.store import audit, hosts, jobs, leases, submissions, tokens, uploads
 from gpudoctor.remote.protocol import ClaimRequest
 from support.fake_host import make_offer
 from support.stores import Site, refused
@@ -167,3 +167,35 @@ def test_a_job_is_found_by_a_prefix_only_if_that_is_unique(site):
     assert site.job(made[0][:12].upper()).id == made[0]
     assert refused(site.job, shared) == "ambiguous-id"
     assert refused(site.job, "%") == "no-such-job"
+
+
+def test_revoking_a_token_cancels_its_jobs_that_have_not_started(site):
+    host, leaver = site.host(), site.caller("submit")
+    running, claimed, queued, others = (site.submit(who) for who in (leaver, leaver, leaver, None))
+    host.start(host.claim())
+    attempt = host.claim()
+    tokens.revoke_token(site.store, "test", leaver.id)
+    states = [site.job(job).state for job in (running, claimed, queued, others)]
+    assert states == ["running", "cancelled", "cancelled", "queued"]
+    assert refused(host.start, attempt) == "cancelled" and "revoked" in site.job(queued).result.message
+
+
+def test_a_job_that_the_revocation_missed_does_not_start(site):
+    host, leaver = site.host(), site.caller("submit")
+    tokens.revoke_token(site.store, "test", leaver.id)
+    job = site.submit(leaver)
+    assert (refused(host.start, host.claim()), site.job(job).state) == ("cancelled", "cancelled")
+
+
+def test_a_secret_in_a_spec_is_masked_for_readers_and_gone_at_the_end(site):
+    host, job = (
+        site.host(),
+        {"command": ["login", "--key=sanitize"], "secrets": {"K": "sanitize"}, "key": "1"},
+    )
+    job_id = site.submit(kind="sanitize", **job)
+    assert site.job(job_id).spec.command == ["login", "--key=[masked]"]
+    host.start(attempt := host.claim())
+    assert b"--key=sanitize" in bytes(attempt.spec)
+    host.finish(attempt)
+    assert site.submit(kind="sanitize", **job) == job_id
+    assert "--key=sanitize" not in str(site.sql("SELECT * FROM jobs"))

@@ -106,3 +106,19 @@ def test_the_audit_log_outlives_jobs_but_not_for_ever(site):
         pass_days(site, days)
         retention.clean_up(site.store)
         assert [entry.action for entry in audit.read_audit(site.store, 10).entries] == left
+
+
+def test_waiting_bundles_are_refused_past_keep_bytes_and_do_not_push_every_job_out(open_store):
+    site = Site(open_store(keep_bytes=100_000))
+    host = site.host()
+    host.finish(finished := host.begin())
+    for letter in b"abc":
+        site.submit(bundle=site.bundle(bytes([letter]) * 33_000))
+    assert (refused(site.bundle, b"d" * 33_000), refused(site.bundle, b"e" * 100_001)) == (
+        "store-full",
+        "too-large",
+    )
+    site.bundle(b"a" * 33_000)
+    for keep_bytes in (100_000, 20_000):
+        retention.clean_up(open_store(keep_bytes=keep_bytes))
+        assert finished.job_id in site.job_ids(state="finished")

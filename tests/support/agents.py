@@ -14,6 +14,11 @@ from gpudoctor.remote.signals import ECHO_S
 from support import GPUDOCTOR, gpudoctor, gpudoctor_json, missing, require, wait_until
 from support.coordinator import running_coordinator
 
+# Prefixes of a command. The first covers part of /proc, as NVIDIA's container runtime does.
+_COVER = "d=/proc/driver; [ -d $d/nvidia ] && d=$d/nvidia; mount --bind $d $d"
+COVERED = ["unshare", "--mount", "sh", "-c", f'{_COVER} && exec "$@"', "-"]
+AS_USER = ["unshare", "--user", "--map-user=10001", "--map-group=10001"]
+
 
 def write_files(directory, files):
     for name, text in files.items():

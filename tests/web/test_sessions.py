@@ -88,18 +88,30 @@ def test_a_session_ends_when_its_token_is_revoked_or_either_expires(site, ending
     assert not is_signed_in(visitor)
 
 
-def test_a_session_works_on_another_replica_which_counts_failed_sign_ins(site):
-    visitor = site.visitor(site.admin)
-    with running_site(site.coordinator.data_dir, max_failed_logins=2) as replica:
-        fields = {"form_key": form_key(visitor)}
-        assert (
-            visitor.post(f"{replica.url}/hosts/gpu1/check", data=fields).headers["location"] == "/hosts/gpu1"
-        )
-        stranger = replica.visitor()
+def test_failed_sign_ins_are_counted(tmp_path):
+    with running_site(tmp_path / "data", max_failed_logins=2) as site:
+        stranger = site.visitor()
         replies = [post(stranger, "/sign-in", token="gpd_mistyped") for _ in range(3)]
+        assert {"login.fail", "login.block"} <= {action for action, _ in audited(site)}
     assert [reply.status_code for reply in replies] == [401, 401, 429]
     assert "does not know this token" in replies[0].text and "gpd_mistyped" not in replies[0].text
-    assert {"login.fail", "login.block"} <= {action for action, _ in audited(site)}
+
+
+def test_signing_in_again_ends_the_browsers_earlier_session(site):
+    visitor, elsewhere, thief = site.visitor(site.admin), site.visitor(site.admin), site.visitor()
+    thief.cookies.update(visitor.cookies)
+    assert is_signed_in(thief)
+    post(visitor, "/sign-in", token=site.admin)
+    assert [is_signed_in(each) for each in (visitor, elsewhere, thief)] == [True, True, False]
+
+
+def test_an_action_after_the_session_has_expired_says_that_it_was_not_done(site):
+    visitor = site.visitor(site.admin)
+    with site.coordinator.store() as store, store.database.write() as session:
+        session.run("UPDATE sessions SET expires_at = 0")
+    page = visitor.get(post(visitor, "/hosts/gpu1/drain").headers["location"]).text
+    assert "that action was not carried out" in page and 'name="next" value="/hosts/gpu1"' in page
+    assert site.call("GET", "/hosts/gpu1")["drained"] is False
 
 
 @pytest.mark.slow
