@@ -1,5 +1,6 @@
 """The public Python API for remote jobs and the fleet. docs/remote.md has examples."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -24,6 +25,7 @@ from gpudoctor.remote.address import ConnectionSettings
 from gpudoctor.remote.connection import (
     TRANSFER_TIMEOUT_S,
     Connection,
+    CutReplyError,
     RefusedError,
     Reply,
     UnreachableError,
@@ -52,6 +54,7 @@ PathName = str | os.PathLike[str]
 
 RECONNECT_S = 600.0
 FIRST_CONTACT_S = 3.0
+CUT_DOWNLOADS = 5
 
 
 class IncompleteFetchError(GpuDoctorError):
@@ -363,7 +366,15 @@ class Client:
             )
         target.parent.mkdir(parents=True, exist_ok=True)
         path = _path("jobs", job.id, "artifacts", *artifact.name.split("/"))
-        self._retry(lambda: self._connection.download(path, target, artifact.sha256, artifact.size))
+
+        def download() -> None:
+            # An outage does not cut every try: it refuses the next, which is repeated as any call is.
+            for _ in range(CUT_DOWNLOADS):
+                with contextlib.suppress(CutReplyError):
+                    return self._connection.download(path, target, artifact.sha256, artifact.size)
+            raise damaged_download(target)
+
+        self._retry(download)
         return target
 
     def _fetch_transcript(self, job: Job, target: Path) -> Path:

@@ -28,8 +28,6 @@ SLOWEST_BYTES_PER_S = 1024
 REPLY_LIMIT_BYTES = 256 << 20
 _PROBLEM_LIMIT_BYTES = 1 << 20
 _OUTAGE_STATUSES = (408, 500, 502, 503, 504)
-_TRIES_OF_A_CUT_DOWNLOAD = 5
-"""An outage does not cut them all: it refuses the next, which is then repeated as any call is."""
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
@@ -133,12 +131,6 @@ class Connection:
 
     def download(self, path: str, target: Path, sha256: str, limit_bytes: int, **options: Any) -> None:
         """`target` appears only once it is whole and has the promised hash."""
-        for _ in range(_TRIES_OF_A_CUT_DOWNLOAD):
-            with contextlib.suppress(CutReplyError):
-                return self._download(path, target, sha256, limit_bytes, **options)
-        raise damaged_download(target)
-
-    def _download(self, path: str, target: Path, sha256: str, limit_bytes: int, **options: Any) -> None:
         partial = target.with_name(f".{os.urandom(8).hex()}.partial")
         digest = hashlib.sha256()
         try:

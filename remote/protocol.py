@@ -333,7 +333,7 @@ class Heartbeat:
     seen_check: int = 0
     wait_s: float = 0.0
     instance: str | None = None
-    """Equal for two agents only if they cannot run at once: the same state directory in the same boot."""
+    """16 hexadecimal digits, equal only for agents that cannot run at once: one state directory, one boot."""
     uptime_s: float = 0.0
 
 

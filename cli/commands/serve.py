@@ -63,7 +63,7 @@ def _alone(store: "Store", listener: "Listener", config: str | None) -> Iterator
     from gpudoctor.coordinator.token_command import token_command
 
     print(f"The coordinator is at {listener.url}", flush=True)
-    if store.is_new:
+    if store.is_unused:
         print(f"Every call needs a token: {token_command(store.settings, 'admin')}", file=sys.stderr)
     yield
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         from gpudoctor.coordinator.store import tokens
 
         if args.action == "create":
-            if store.is_new:
+            if store.was_created:
                 # A mistyped or forgotten --data-dir makes a store whose tokens no coordinator knows.
                 tell(
                     f"This starts a new store, in the database {store.database.name}. If a coordinator is"

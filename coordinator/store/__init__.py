@@ -39,11 +39,11 @@ class Store:
         self.blobs = open_blobs(settings)
         self.database = Database(url)
         try:
-            migrate(self.database)
+            self.was_created = migrate(self.database)
             with self.database.read() as session:
                 # Everything else in a store comes through a token, and no token is ever deleted.
-                self.is_new = not session.one("SELECT 1 FROM tokens LIMIT 1")
-            if self.is_new and not is_target:
+                self.is_unused = not session.one("SELECT 1 FROM tokens LIMIT 1")
+            if self.is_unused and not is_target:
                 self._require_no_blobs()
         except BaseException:
             self.database.close()

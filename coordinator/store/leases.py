@@ -170,7 +170,7 @@ def heartbeat(store: Store, host: Caller, beat: Heartbeat) -> Orders:
         session.run(
             "UPDATE hosts SET last_seen_at = NOW(), paused = :paused, instance = :instance WHERE id = :id",
             id=host.id,
-            instance=one_line_note(beat.instance),
+            instance=instances.named(beat.instance),
             paused=paused,
         )
         if before.offline or before.paused != paused:

@@ -16,7 +16,8 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 _POSTGRES_LOCK = int.from_bytes(b"gpudoctr", "big")
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database) -> bool:
+    """Whether the database was empty."""
     try:
         with database.read() as session:
             revision = _known_revision(database, session)
@@ -37,6 +38,7 @@ def migrate(database: Database) -> None:
             "Check --data-dir or --database-url, and that the database is up and may be written.",
             reason="store-unavailable",
         ) from None
+    return revision is None
 
 
 def _known_revision(database: Database, session: Session) -> str | None:

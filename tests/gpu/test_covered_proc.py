@@ -1,4 +1,4 @@
-"""The driver and the tools work in the sandbox that keeps the agent's /proc."""
+"""The driver and the tools work in the sandbox of an agent that is not root, or whose /proc is covered."""
 
 import pytest
 
@@ -6,12 +6,25 @@ from support import GPUDOCTOR
 from support.agents import AS_USER, COVERED, running_fleet
 
 pytestmark = pytest.mark.gpu
+AGENTS = {
+    "user": (AS_USER, "bubblewrap"),
+    "covered": (COVERED, "bubblewrap"),
+    "covered, user": ([*COVERED, *AS_USER], "bubblewrap-shared-pids"),
+}
 
 
-def test_a_fault_is_found_by_a_dump_the_sanitizer_and_the_debugger(tmp_path, programs):
-    with running_fleet(tmp_path) as fleet:
-        fleet.start_agent(sandboxed=True, launcher=[*COVERED, *AS_USER, *GPUDOCTOR])
-        assert fleet.client.host("gpu1").offer.sandbox == "bubblewrap-shared-pids"
-        for kind, *options in (["run", "--core-dumps"], ["sanitize"], ["debug"]):
-            result = fleet.json(kind, "--remote", *options, "--", "./faults", "wild", cwd=programs)[1]
-            assert [finding["line"] for finding in result["findings"][:1]] == [29], result
+@pytest.fixture(scope="module", params=AGENTS)
+def fleet(request, tmp_path_factory):
+    prefix, sandbox = AGENTS[request.param]
+    with running_fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+        fleet.start_agent(sandboxed=True, launcher=[*prefix, *GPUDOCTOR])
+        assert fleet.client.host("gpu1").offer.sandbox == sandbox
+        yield fleet
+
+
+@pytest.mark.parametrize("job", ["run --core-dumps", "sanitize", "debug"])
+def test_a_fault_is_located(fleet, programs, tmp_path, job):
+    words = ["--remote", "--job-dir", tmp_path / "job", "--", "./faults", "wild"]
+    findings = fleet.json(job, *words, cwd=programs)[1]["findings"]
+    logs = {path.name: path.read_text() for path in (tmp_path / "job").glob("*.log")}
+    assert [finding["line"] for finding in findings[:1]] == [29], logs

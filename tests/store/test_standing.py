@@ -10,6 +10,8 @@ from gpudoctor.remote.protocol import Heartbeat
 from support.fake_host import make_gpu, make_offer
 from support.stores import Site, refused
 
+FIRST, COPY, REBOOTED = (digit * 16 for digit in "123")
+
 
 def cards(*indexes, **fields):
     return [make_gpu(index, **fields) for index in indexes]
@@ -159,13 +161,13 @@ def test_another_instance_is_refused_beside_the_first_and_takes_over_after_it(si
     def beat(instance, uptime_s):
         return leases.heartbeat(site.store, host.caller, Heartbeat(instance=instance, uptime_s=uptime_s))
 
-    beat("first", 0)
-    assert (refused(beat, "copy", 0), refused(beat, "copy", 20)) == ("host-in-use", "host-duplicated")
-    assert refused(host.offer, make_offer(instance="copy")) == "host-duplicated"
-    assert refused(host.claim, instance="copy") == "host-duplicated"
+    beat(FIRST, 0)
+    assert (refused(beat, COPY, 0), refused(beat, COPY, 20)) == ("host-in-use", "host-duplicated")
+    assert refused(host.offer, make_offer(instance=COPY)) == "host-duplicated"
+    assert refused(host.claim, instance=COPY) == "host-duplicated"
     site.sql("UPDATE hosts SET last_seen_at = NOW() - 30")
-    beat("rebooted", 0)
-    assert refused(beat, "first", 500) == "host-duplicated"
+    beat(REBOOTED, 0)
+    assert refused(beat, FIRST, 500) == "host-duplicated"
 
 
 def test_a_slow_card_is_an_outlier_among_its_model_and_rates_outlast_plain_reports(site):
