@@ -5,7 +5,6 @@ import re
 from gpudoctor.coordinator.refusals import StateConflict, TooMany
 from gpudoctor.coordinator.settings import CoordinatorSettings
 from gpudoctor.coordinator.store.tokens import Caller
-from gpudoctor.coordinator.validation import one_line_note
 from gpudoctor.remote.protocol import Heartbeat
 
 SILENT_HEARTBEATS = 2.5

@@ -14,7 +14,7 @@ from gpudoctor.coordinator.store import Store, schema, tokens
 from gpudoctor.coordinator.store.migrate import MIGRATIONS, REVISIONS
 from gpudoctor.errors import GpuDoctorError
 from support import GPUDOCTOR, free_port
-from support.stores import refused
+from support.stores import Site, refused
 
 
 def rules(connection):
@@ -102,3 +102,16 @@ def test_a_database_that_cannot_hold_all_text_is_refused(postgres, tmp_path):
     url = postgres.new_database("ENCODING 'LATIN1' TEMPLATE template0")
     with pytest.raises(GpuDoctorError, match="has the encoding LATIN1"):
         Store(CoordinatorSettings(tmp_path, url))
+
+
+def test_a_secret_in_the_spec_of_a_job_that_the_first_schema_holds_is_masked(open_store):
+    site = Site(open_store())
+    job = site.submit(command=["login", "hunter22"], secrets={"KEY": "hunter22"})
+    added = {"hosts": ["instance", "check_burn_s"], "offers": ["standing"], "jobs": ["shown_spec"]}
+    for table, columns in added.items():
+        for column in columns:
+            site.sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+    site.sql("UPDATE alembic_version SET version_num = '0001'")
+    site = Site(open_store())
+    assert site.job(job).spec.command == ["login", "[masked]"]
+    assert b"hunter22" in bytes(site.host().claim().spec)
