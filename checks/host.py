@@ -114,7 +114,7 @@ class Host:
         run = self.start(probe)
         more_s = DEEP_TOTAL_S if self.deep else WIND_UP_S
         # The load test begins when the other steps have ended.
-        run.join(self._deadline + (3 * more_s + self.burn_s if self.burn_s else more_s) - time.monotonic())
+        run.wait_until(self._deadline + (3 * more_s + self.burn_s if self.burn_s else more_s))
         if run.is_alive():
             raise ProbeTimeout(f"the probe {probe.__name__} did not end in time")
         if run.error:
@@ -124,7 +124,7 @@ class Host:
     def fact_if_in_time(self, probe: Callable[["Host"], T]) -> T | None:
         """For facts that a probe can do without, which must not make it late or fail."""
         run = self.start(probe)
-        run.join(self._deadline - time.monotonic())
+        run.wait_until(self._deadline)
         return None if run.is_alive() or run.error else run.facts
 
     def _child_env(self, **extra: str) -> dict[str, str]:
@@ -140,6 +140,11 @@ class _ProbeRun(threading.Thread, Generic[T]):
         # A daemon, so that a probe stuck on a dead mount cannot keep the process alive.
         super().__init__(name=probe.__name__, daemon=True)
         self._probe, self._host = probe, host
+
+    def wait_until(self, deadline: float) -> None:
+        """In short turns, since a signal that lands on another thread does not wake the main one."""
+        while self.is_alive() and (left_s := deadline - time.monotonic()) > 0:
+            self.join(min(left_s, 0.2))
 
     def run(self) -> None:
         started = time.monotonic()

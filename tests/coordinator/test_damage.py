@@ -99,6 +99,7 @@ def zero_page(path, table):
         file.write(bytes(4096))
 
 
+@pytest.mark.slow
 def test_a_zeroed_page_shows_in_healthz_to_clients_and_in_a_backup(tmp_path):
     with running_coordinator(tmp_path / "data", sweep_s=0.2) as coordinator:
         submit(coordinator.http("submit"))

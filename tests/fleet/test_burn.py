@@ -131,6 +131,7 @@ def test_the_load_ends_with_the_doctor(node, number):
     wait_until(lambda: not processes_with(cards[0]["uuid"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sm", [60, 75, 80, 89, 90, 100, 120])
 def test_a_real_ptxas_compiles_the_kernels_for_each_generation(tmp_path, sm):
     ptxas, method = layout("12.1" if sm < 100 else "conda") / "bin/ptxas", matrix.method_for(sm)
