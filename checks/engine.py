@@ -12,7 +12,6 @@ from gpudoctor.checks.overrides import Overrides
 from gpudoctor.checks.probes import driver, fleet, libraries, nvcc, rust, tools
 from gpudoctor.checks.probes.python.interpreter import interpreter
 from gpudoctor.checks.purposes import GPU_PURPOSES, PURPOSES
-from gpudoctor.checks.rates import checked_burn_s
 from gpudoctor.checks.registry import Check, all_checks
 from gpudoctor.errors import UsageError
 from gpudoctor.text import suggest
@@ -62,6 +61,8 @@ def examine(
 ) -> Data:
     """The report as plain data. `--json` prints this, which spares it the slow import of dataclasses."""
     if burn_s is not None:
+        from gpudoctor.checks.rates import checked_burn_s
+
         host.burn_s, purposes = checked_burn_s(burn_s), [*(purposes or ()), "fleet"]
     asked, only = _known_purposes(purposes or [_default_purpose(host)]), list(only)
     host.purposes = asked
@@ -69,7 +70,7 @@ def examine(
         # A whole run needs these, and their slow children can work while the checks are still being imported.
         for probe in _SLOW_PROBES:
             host.start(probe)
-    checks = all_checks()
+    checks = all_checks(load_test=bool(host.burn_s or only or skip))
     named, skipped = _ids_matching(only, checks), _ids_matching(skip, checks)
     # A deep check runs without --deep if it is asked for apart from any check that is not deep.
     proofs = [ids for pattern in only if (ids := _ids_matching([pattern], checks)) <= _deep_ids(checks)]
@@ -104,7 +105,7 @@ def preflight(
     if gpu and set(asked) & set(GPU_PURPOSES):
         # cuInit is the slowest part of a preflight, so it starts before the checks are imported.
         host.start(driver.libcuda)
-    in_scope = [check for check in all_checks() if not check.deep]
+    in_scope = [check for check in all_checks(load_test=False) if not check.deep]
     chosen = [check for check in in_scope if set(asked) & set(check.purposes) and (gpu or not check.gpu)]
     return as_report(_report_data(host, asked, chosen, in_scope))
 

@@ -57,9 +57,10 @@ def check(
     return lambda judge: Check(id, judge, probes, purposes, gpu, deep, nvml_readings)
 
 
-def built_in_checks() -> list[Check]:
+def built_in_checks(*, load_test: bool = True) -> list[Check]:
     files = sorted(os.listdir(rules.__path__[0]))
     names = [name[:-3] for name in files if name.endswith(".py") and not name.startswith(("_", "."))]
+    names = [name for name in names if load_test or name != "burn"]
     modules = [importlib.import_module(f"{rules.__name__}.{name}") for name in names]
     checks: dict[str, Check] = {}
     for module in modules:
@@ -69,8 +70,9 @@ def built_in_checks() -> list[Check]:
     return sorted(checks.values(), key=lambda found: (_group_rank(found), found.deep))
 
 
-def all_checks() -> list[Check]:
-    checks = {found.id: found for found in built_in_checks()}
+def all_checks(*, load_test: bool = True) -> list[Check]:
+    """Leaving out the load test spares its imports."""
+    checks = {found.id: found for found in built_in_checks(load_test=load_test)}
     if _any_package_adds_checks():
         from importlib.metadata import entry_points
 
