@@ -28,6 +28,7 @@ class CardOutcome(NamedTuple):
     whole_host: bool = False
 
 
+NOT_REPORTED = CardOutcome("skip", "not checked, since the card or driver does not report it")
 _LOST = CardOutcome("skip", "not checked, since the card is lost")  # gpu.present fails for it.
 
 Judged = tuple[Card | None, CardOutcome]
@@ -78,11 +79,11 @@ def each_card(nvml: Nvml, judge: Callable[[Card], CardOutcome], *, advisory: boo
 
 def _not_read(code: int | None, advisory: bool) -> CardOutcome:
     if code in nvml_errors.NOT_OFFERED:
-        return CardOutcome("skip", "not checked, since the card or driver does not report it")
+        return NOT_REPORTED
     if code == nvml_errors.NO_PERMISSION:
         return CardOutcome("skip", "not checked, since this user may not ask")
     # For these, gpu.present or gpu.recovery names the action.
-    if code in (None, nvml_errors.GPU_IS_LOST, nvml_errors.RESET_REQUIRED):
+    if code in (None, nvml_errors.RESET_REQUIRED):
         return CardOutcome("unknown", "not checked, since the card does not answer")
     action = f"If this persists: {RESET}"
     return CardOutcome(

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -33,7 +33,7 @@ def print_json(document: object) -> None:
     sys.stdout.buffer.write(to_json(document, indent=True))
 
 
-def discard(stream: TextIO) -> None:
+def discard(stream: TextIO | BinaryIO) -> None:
     """For a stream that cannot be written: Python would try again at exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from gpudoctor.checks.report import Report
+from gpudoctor.coordinator.health import is_deep
 from gpudoctor.remote.protocol import Drift, Host
 
 _ABSENT = "absent"
@@ -35,10 +36,11 @@ def report_changes(old: Report, new: Report) -> list[str]:
 
     Readings are not, nor is a check that passes one time and does not apply or run the next.
     """
+    deep = {check.id for check in old.checks if is_deep(check)}
     statuses = (
         f"{id}: {before} → {after}"
         for id, before, after in _differences(*({c.id: c.status for c in each.checks} for each in (old, new)))
-        if {before, after} - _QUIET and not (after == _ABSENT and before == "warn" and _is_deep(old, id))
+        if {before, after} - _QUIET and not (after == _ABSENT and before == "warn" and id in deep)
     )
     cards = (
         f"GPU {index}: {before} → {after}" for index, before, after in _differences(_cards(old), _cards(new))
@@ -54,10 +56,6 @@ def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tup
     for name in {**old, **new}:
         if old.get(name) != new.get(name):
             yield name, old.get(name, _ABSENT), new.get(name, _ABSENT)
-
-
-def _is_deep(report: Report, id: str) -> bool:
-    return any(check.id == id and (check.deep or id.startswith("deep.")) for check in report.checks)
 
 
 def _cards(report: Report) -> dict[str, str]:

@@ -24,6 +24,11 @@ def failing_checks(offer: Offer) -> list[CheckResult]:
     return [check for check in offer.report.checks if check.failing]
 
 
+def is_deep(check: CheckResult) -> bool:
+    """The first release's agents do not mark their deep checks."""
+    return check.deep or check.id.startswith("deep.")
+
+
 def healthy_gpus(offer: Offer) -> list[Gpu]:
     """The offered GPUs that may take jobs."""
     if _is_unfit_as_a_whole(offer):

@@ -61,16 +61,16 @@ async def housekeeping(hub: Hub, dispatcher: Dispatcher) -> AsyncIterator[None]:
 
 def _keep_verifying(store: Store, verified: threading.Event, stop: threading.Event) -> None:
     """Damage in a page that no request happens to read must still show in /healthz."""
-    while not (store.database.damage or stop.is_set()):
+    while True:
         began = time.monotonic()
         with contextlib.suppress(GpuDoctorError):
             store.database.verify()
         verified.set()
-        if not store.database.damage:
-            stop.wait(max(REST_PER_VERIFICATION * (time.monotonic() - began), store.settings.sweep_s))
-    verified.set()
-    if store.database.damage:
-        log.error("database-damaged", database=store.database.name, cause=store.database.damage)
+        if damage := store.database.damage:
+            log.error("database-damaged", database=store.database.name, cause=damage)
+            return
+        if stop.wait(max(REST_PER_VERIFICATION * (time.monotonic() - began), store.settings.sweep_s)):
+            return
 
 
 async def _repeat(work: Callable[[], Awaitable[None]], every_s: float) -> None:

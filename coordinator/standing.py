@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpudoctor.checks.report import CheckResult, Gpu, Report
-from gpudoctor.coordinator.health import LOST_GPUS
+from gpudoctor.coordinator.health import LOST_GPUS, is_deep
 from gpudoctor.remote.protocol import Offer
 from gpudoctor.text import plural
 
@@ -94,8 +94,7 @@ def _checks_in(offer: Offer, environment: str | None) -> list[CheckResult]:
 def _fresh_failures(offer: Offer) -> Iterator[StandingFailure]:
     for environment in (None, *offer.python_checks):
         for check in _checks_in(offer, environment):
-            # The first release's agents do not mark their deep checks.
-            if check.failing and (check.deep or check.id.startswith("deep.")):
+            if check.failing and is_deep(check):
                 failing = (gpu for gpu in (*offer.report.gpus, *offer.gpus) if check.id in gpu.problems)
                 yield StandingFailure(check, [] if environment else list(_cards(failing)), environment)
 

@@ -5,7 +5,7 @@ import time
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-from gpudoctor.checks.isolated.kernel import DriverError
+from gpudoctor.checks.isolated.kernel import DriverError, call_driver
 
 MULTIPROCESSORS, INTEGRATED, MAJOR, MINOR = 16, 18, 75, 76
 _NO_DEVICE = 100
@@ -19,8 +19,7 @@ class Device:
         self.call("cuCtxSetCurrent", self._get(c_void_p(), "cuDevicePrimaryCtxRetain", self._device))
 
     def call(self, name: str, *arguments: object) -> None:
-        if code := self._cuda[name](*arguments):
-            raise DriverError(name, code)
+        call_driver(self._cuda, name, *arguments)
 
     def timed(self, name: str, *arguments: object) -> float:
         """Seconds until the GPU has done it."""

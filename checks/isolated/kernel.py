@@ -17,8 +17,8 @@ def main(ptx_path: str, mode: str) -> None:
     with open(ptx_path, "rb") as file:
         ptx = file.read()
     try:
-        _call(cuda, "cuInit", 0)
-        _call(cuda, "cuDeviceGetCount", byref(count))
+        call_driver(cuda, "cuInit", 0)
+        call_driver(cuda, "cuDeviceGetCount", byref(count))
     except DriverError as error:
         say(device=0, call=error.args[0], code=error.args[1])
     for ordinal in range(count.value if mode == "each" else min(count.value, 1)):
@@ -33,25 +33,27 @@ def _fill(cuda: ctypes.CDLL, ordinal: int, ptx: bytes, *, overrun: bool) -> int:
     device, context, module, kernel, memory = c_int(), c_void_p(), c_void_p(), c_void_p(), c_uint64()
     results, uuid, n = (c_uint * COUNT)(), ctypes.create_string_buffer(16), c_uint(COUNT + overrun)
     size = c_size_t(ctypes.sizeof(results))
-    _call(cuda, "cuDeviceGet", byref(device), ordinal)
-    _call(cuda, "cuDeviceGetUuid", uuid, device)
+    call_driver(cuda, "cuDeviceGet", byref(device), ordinal)
+    call_driver(cuda, "cuDeviceGetUuid", uuid, device)
     say(device=ordinal, uuid=uuid.raw.hex())
-    _call(cuda, "cuDevicePrimaryCtxRetain", byref(context), device)
+    call_driver(cuda, "cuDevicePrimaryCtxRetain", byref(context), device)
     try:
-        _call(cuda, "cuCtxSetCurrent", context)
-        _call(cuda, "cuModuleLoadData", byref(module), ptx)
-        _call(cuda, "cuModuleGetFunction", byref(kernel), module, b"gpudoctor_fill")
-        _call(cuda, "cuMemAlloc_v2", byref(memory), size)
-        _call(cuda, "cuMemsetD8_v2", memory, 0, size)
+        call_driver(cuda, "cuCtxSetCurrent", context)
+        call_driver(cuda, "cuModuleLoadData", byref(module), ptx)
+        call_driver(cuda, "cuModuleGetFunction", byref(kernel), module, b"gpudoctor_fill")
+        call_driver(cuda, "cuMemAlloc_v2", byref(memory), size)
+        call_driver(cuda, "cuMemsetD8_v2", memory, 0, size)
         arguments = (c_void_p * 2)(ctypes.addressof(memory), ctypes.addressof(n))
-        _call(cuda, "cuLaunchKernel", kernel, COUNT // BLOCK + 1, 1, 1, BLOCK, 1, 1, 0, None, arguments, None)
-        _call(cuda, "cuCtxSynchronize")
-        _call(cuda, "cuMemcpyDtoH_v2", results, memory, size)
+        call_driver(
+            cuda, "cuLaunchKernel", kernel, COUNT // BLOCK + 1, 1, 1, BLOCK, 1, 1, 0, None, arguments, None
+        )
+        call_driver(cuda, "cuCtxSynchronize")
+        call_driver(cuda, "cuMemcpyDtoH_v2", results, memory, size)
     finally:
         cuda.cuDevicePrimaryCtxRelease_v2(device)
     return sum(value != 3 * index + 1 for index, value in enumerate(results))
 
 
-def _call(cuda: ctypes.CDLL, name: str, *arguments: object) -> None:
+def call_driver(cuda: ctypes.CDLL, name: str, *arguments: object) -> None:
     if code := cuda[name](*arguments):
         raise DriverError(name, code)

@@ -18,16 +18,10 @@ from gpudoctor.checks.rules.gpu_xids import faults_among
 from gpudoctor.text import plural
 
 NOT_TESTED = CardOutcome("skip", "not tested")
-_NOT_REPORTED = CardOutcome("skip", "not checked, since the card or driver does not report it")
 _OUT_OF_SERVICE = f"Run no work on GPU {{gpus}}. {SERVICE}"
 _WHEN_IDLE = "Run the load test again when the card is idle."
-_PTX_CODES = (
-    209,
-    218,
-    221,
-    222,
-    223,
-)  # The driver cannot compile the kernels, which is not the card's fault.
+_PTX_CODES = (209, 218, 221, 222, 223)
+"""The driver cannot compile the kernels, which is not the card's fault."""
 
 _burn_check = functools.partial(check, purposes=["fleet"], gpu=True, deep=True)
 
@@ -148,13 +142,13 @@ def speed(found: Burn) -> Outcome:
 @_load_check("burn.temperature")
 def temperature(load: Load) -> CardOutcome:
     """Under load, the GPU and its memory stay cooler than the card's own limits."""
-    return judge_temperature(load.hottest) if load.hottest else _NOT_REPORTED
+    return judge_temperature(load.hottest) if load.hottest else cards.NOT_REPORTED
 
 
 @_load_check("burn.slowdown")
 def slowdown(load: Load) -> CardOutcome:
     """Under load, neither heat nor the power brake holds the clocks down."""
-    return _NOT_REPORTED if load.clock_events is None else judge_clock_events(load.clock_events)
+    return cards.NOT_REPORTED if load.clock_events is None else judge_clock_events(load.clock_events)
 
 
 @_load_check("burn.ecc")
@@ -167,7 +161,7 @@ def ecc(load: Load) -> CardOutcome:
     if new.get(CORRECTED, 0) > 0:
         text = f"{plural(new[CORRECTED], 'corrected ECC error')} under load"
         return CardOutcome("warn", text, f"If they return in another test: {SERVICE}")
-    return CardOutcome("pass", "no ECC error under load") if UNCORRECTED in new else _NOT_REPORTED
+    return CardOutcome("pass", "no ECC error under load") if UNCORRECTED in new else cards.NOT_REPORTED
 
 
 @_burn_check("burn.xid", burn, fleet.expectations)

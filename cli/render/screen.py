@@ -1,10 +1,10 @@
 """Shows a program's output. Every local job imports this, so it imports little."""
 
 import codecs
-import os
 import re
 from typing import BinaryIO
 
+from gpudoctor.cli.output import discard
 from gpudoctor.text import printable
 
 _SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b\n]{0,256}(?:\x07|\x1b\\))"
@@ -42,7 +42,7 @@ class Screen:
             self._stream.flush()
         except BrokenPipeError:
             self.has_reader = False
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            discard(self._stream)
 
 
 class TerminalFilter:

@@ -105,7 +105,7 @@ async def claim(request: Request, host: EnrolledHost) -> Response:
 async def download_bundle(request: Request, host: EnrolledHost) -> Response:
     hub, holder = hub_of(request), _holder(request, host)
     bundle = await hub.read(uploads.bundle_of, holder)
-    return await download(request, "bundle.tar.gz", bundle.size, uploads.read_bundle(hub.store, bundle))
+    return await download(hub, "bundle.tar.gz", bundle.size, uploads.read_bundle(hub.store, bundle))
 
 
 @router.post("/attempts/{attempt_id}/start", **exchange(parameters=_ATTEMPT_PARAMETERS))

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 import structlog
-from fastapi import Request, Response
+from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from gpudoctor.coordinator.api.access import hub_of
 from gpudoctor.coordinator.api.bodies import BYTES
 from gpudoctor.coordinator.hub import Hub
 from gpudoctor.coordinator.refusals import Refusal, Unavailable
-from gpudoctor.coordinator.store.uploads import StoredFile, read_blob
+from gpudoctor.coordinator.store.uploads import Blob, StoredFile, read_blob
 
 log = structlog.get_logger()
 
@@ -47,13 +46,12 @@ async def _until_gone(receive: Receive) -> None:
         pass
 
 
-async def download_blob(request: Request, name: str, blob: StoredFile) -> Response:
-    return await download(request, name, blob.size, read_blob(hub_of(request).store, blob))
+async def download_blob(hub: Hub, name: str, blob: StoredFile | Blob) -> Response:
+    return await download(hub, name, blob.size, read_blob(hub.store, StoredFile(*blob)))
 
 
-async def download(request: Request, name: str, size: int, pieces: Iterator[bytes]) -> Response:
+async def download(hub: Hub, name: str, size: int, pieces: Iterator[bytes]) -> Response:
     """`pieces` may block, and must add up to `size`."""
-    hub = hub_of(request)
     if not hub.unsent.make_room():
         raise Unavailable("The coordinator is busy with other downloads.", "Try again.", reason="busy")
     # Read before the status is sent, so that a missing blob is a refusal and not a cut reply.

@@ -121,7 +121,7 @@ async def read_transcript(
 @router.get("/jobs/{job_id}/artifacts/{name:path}", **exchange(gives=bytes))
 async def download_artifact(request: Request, _: Viewer, job_id: str, name: str) -> Response:
     hub = hub_of(request)
-    return await download_blob(request, name, await hub.read(uploads.artifact_of, job_id, name))
+    return await download_blob(hub, name, await hub.read(uploads.artifact_of, job_id, name))
 
 
 @router.post("/jobs/{job_id}/cancel", **exchange(gives=Job))

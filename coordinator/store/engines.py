@@ -122,7 +122,6 @@ def sole_coordinator(settings: CoordinatorSettings) -> Iterator[None]:
         yield
         return
     path = Path(str(url.database)).resolve()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(f"{path}.lock", "a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

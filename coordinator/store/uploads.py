@@ -26,7 +26,7 @@ class Blob(NamedTuple):
 class StoredFile(NamedTuple):
     key: str
     size: int
-    sha256: str
+    sha256: str | None = None
 
 
 def discard(session: Session, key: str, after_s: float = 0) -> None:

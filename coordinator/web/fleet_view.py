@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from gpudoctor.checks.report import CheckResult, Gpu, Report
-from gpudoctor.coordinator.health import LOST_GPUS
+from gpudoctor.coordinator.health import LOST_GPUS, is_deep
 from gpudoctor.coordinator.store import Store
 from gpudoctor.coordinator.store.hosts import whole_offers
 from gpudoctor.remote.protocol import HOST_STATUSES, Drift, Host
@@ -62,7 +62,7 @@ def worst_first(checks: list[CheckResult]) -> list[CheckResult]:
 def can_be_cleared(host: Host) -> bool:
     in_environments = host.offer.python_checks.values() if host.offer else ()
     checks = (check for own in (_checks(host), *in_environments) for check in own if check.failing)
-    return any(check.deep or check.id.startswith(("deep.", LOST_GPUS)) for check in checks)
+    return any(is_deep(check) or check.id == LOST_GPUS for check in checks)
 
 
 def all_gpus(report: Report) -> list[tuple[Gpu, bool]]:

@@ -64,7 +64,7 @@ async def download_transcript(visit: SignedIn, reference: str) -> Response:
         for offset in range(0, size, step)
     )
     name = f"{job.id}-output.log"
-    return await download(visit.request, name, size, verified(pieces, name, size, job.transcript_sha256))
+    return await download(hub, name, size, verified(pieces, name, size, job.transcript_sha256))
 
 
 @router.get("/jobs/{reference}/result.json")
@@ -78,4 +78,4 @@ def download_result(visit: SignedIn, reference: str) -> Response:
 @router.get("/jobs/{reference}/files/{name:path}")
 async def download_artifact(visit: SignedIn, reference: str, name: str) -> Response:
     hub = hub_of(visit.request)
-    return await download_blob(visit.request, name, await hub.read(uploads.artifact_of, reference, name))
+    return await download_blob(hub, name, await hub.read(uploads.artifact_of, reference, name))
