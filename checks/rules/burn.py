@@ -175,6 +175,8 @@ def xid(found: Burn, expected: FleetExpectations) -> Outcome:
         own = (event for event in log.events if cards.slot(event.address) == cards.slot_of(load.before))
         faults = faults_among([event for event in own if event.code not in expected.ignore_xids], named=True)
         unharmed = CardOutcome("pass", "no hardware Xid under load")
+        if log.gap:
+            unharmed = CardOutcome("skip", f"not checked, since {log.gap}")
         return min(faults, key=lambda fault: fault.status != "fail", default=unharmed)
 
     return _each_load(found, judge)

@@ -111,6 +111,12 @@ def test_a_test_that_tested_no_card_does_not_pass(node):
     assert (status, found) == (1, {"burn.load": "unknown", "burn.matrix": "skip"})
 
 
+def test_a_kernel_log_with_a_gap_proves_no_absence_of_xids(node):
+    node.cards(*with_uuids({}))
+    node.write("dev/kmsg", f"6,500,{int(time.monotonic() * 1e6)},-;the oldest record that is left\n")
+    assert by_id(node.report(only=["burn.xid"], burn_s=1))["burn.xid"].status == "skip"
+
+
 def test_deep_alone_loads_no_card(node):
     assert "burn.load" not in by_id(node.report(only=[], skip=["python"], deep=True))
 
