@@ -55,6 +55,7 @@ class Agent:
         self._spawn(self._reporter.keep_reporting)
         while not self._is_draining or self._workload.running():
             self._tell_of_changes()
+            self._reporter.notice_busy_gpus()
             self._trim_cache()
             self._claimer.keep_open()
             self._pause()

@@ -37,6 +37,10 @@ class Executor(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def busy_gpus(self) -> list[str]:
+        """The UUIDs of those that someone else computes on. It must be quick."""
+        return []
+
     def burn(self, seconds: float) -> None:
         """Run the load test, and put its results in the next offer. Only for one that offers BURN."""
         raise NotImplementedError

@@ -26,6 +26,7 @@ class Reporter:
         self._wanted = threading.Event()
         self._order = CheckOrder()
         self._answered = 0
+        self._busy_gpus: list[str] = []
         self.has_reported = False
 
     @property
@@ -34,6 +35,12 @@ class Reporter:
 
     def check_soon(self) -> None:
         self._wanted.set()
+
+    def notice_busy_gpus(self) -> None:
+        """A report is how the coordinator learns why jobs wait for a card."""
+        if self.has_reported and self._context.executor.busy_gpus() != self._busy_gpus:
+            self._busy_gpus = self._context.executor.busy_gpus()
+            self.check_soon()
 
     def obey(self, order: CheckOrder) -> None:
         if order.number > self._order.number:
@@ -64,6 +71,7 @@ class Reporter:
         if order and order.burn_s:
             executor.burn(order.burn_s)
         offer = executor.offer(deep=bool(order and order.deep), toolchains=toolchains)
+        self._busy_gpus = executor.busy_gpus()
         known = self._context.terms.purposes
         report = dataclasses.replace(
             offer.report,
@@ -78,6 +86,8 @@ class Reporter:
             policy=Policy(settings.kinds, settings.max_timeout),
             version=__version__,
             answers_check=order.number if order else self._answered,
+            busy_gpus=self._busy_gpus,
+            shares_gpus=settings.share_gpus,
         )
         retry("offer", partial(self._context.link.offer, offer))
         self._answered, self.has_reported = offer.answers_check, True

@@ -61,7 +61,8 @@ def _parse(file: BinaryIO, origin: str) -> Dynamic | None:
         return [os.fsdecode(text.partition(b"\0")[0]) for text in found]
 
     def directories(wanted: int) -> list[str]:
-        return [part.replace("$ORIGIN", origin) for text in texts(wanted) for part in text.split(":")]
+        expanded = (text.replace("${ORIGIN}", "$ORIGIN") for text in texts(wanted))
+        return [part.replace("$ORIGIN", origin) for text in expanded for part in text.split(":")]
 
     runpath = directories(_DT_RUNPATH)
     code_end = max((offset + size for _, flags, offset, _, size in segments if flags & _PF_X), default=0)

@@ -1,5 +1,6 @@
 """Which GPUs a program will see."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -30,6 +31,13 @@ def visible_gpus(gpus: Sequence["Gpu"], env: Mapping[str, str]) -> list["Gpu"]:
             return []
         visible += named
     return visible
+
+
+@functools.lru_cache(maxsize=64)
+def capability(text: str | None) -> tuple[int, int] | None:
+    """`8.6` as (8, 6), so that 10.0 is more than 9.0."""
+    found = re.fullmatch(r"([0-9]{1,3})(?:\.([0-9]{1,2}))?", text or "")
+    return (int(found[1]), int(found[2] or 0)) if found else None
 
 
 def _with_number(word: str, gpus: Sequence["Gpu"]) -> list["Gpu"]:

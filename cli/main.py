@@ -21,12 +21,13 @@ _SUMMARIES = {
     "check": "say what this machine is ready for (the default)",
     "explain": "diagnose a saved transcript, or explain an error code",
     "diff": "compare two doctor reports or two profiles",
-    "jobs": "list, follow, cancel and fetch remote jobs",
+    "jobs": "list, show and rerun jobs, local or remote",
     "hosts": "show and steer the fleet",
     "serve": "run the coordinator",
     "agent": "run jobs on this host for a coordinator",
     "token": "create, list and revoke tokens",
     "store": "back up, restore, move and audit the coordinator's data",
+    "mcp": "offer the doctor and the jobs to a coding agent, over MCP",
     "completion": "print a shell completion script",
 }
 COMMANDS = tuple(dict.fromkeys(["check", *KINDS, *_SUMMARIES]))
@@ -112,7 +113,7 @@ commands:
 examples:
   gpudoctor                                  what is this machine ready for?
   gpudoctor triage -- kernel.cu              what is wrong with this program?
-  gpudoctor sanitize --remote -- ./app 128   the same, on a GPU host
+  gpudoctor triage --ssh HOST -- kernel.cu   the same, on a GPU host
   gpudoctor explain sanitizer.log            what does this transcript say?
 
 'gpudoctor help COMMAND' shows a command's options, and --version the version."""
@@ -158,10 +159,15 @@ def _dispatch(words: list[str]) -> int:
         command = "check"
     else:
         raise UsageError(f"There is no command '{first}'.", _command_for(first))
-    if command not in ("serve", "agent"):
+    if command not in ("serve", "agent", "mcp"):
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     args = parse(command, words)
-    return int(args.run(args))
+    if not getattr(args, "github", False):
+        return int(args.run(args))
+    from gpudoctor.cli.render.github import guarding_output
+
+    with guarding_output():
+        return int(args.run(args))
 
 
 def _command_for(word: str) -> str:

@@ -13,6 +13,10 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document on stdout")
 
 
+def add_github_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--github", action="store_true", help="add GitHub Actions annotations and a summary")
+
+
 def add_verbose_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="show skipped checks and all evidence")
 

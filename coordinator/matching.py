@@ -1,7 +1,6 @@
 """Which host may run which job, on which GPUs, and why not. Pure functions."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from gpudoctor.checks.gpus import capability as capability
 from gpudoctor.checks.report import Gpu
 from gpudoctor.coordinator.health import failing_checks, healthy_gpus, ready_purposes
 from gpudoctor.jobs.kinds import KINDS, get_kind
@@ -137,13 +137,6 @@ class Candidate:
         return by_model
 
 
-@functools.lru_cache(maxsize=64)
-def capability(text: str | None) -> tuple[int, int] | None:
-    """`8.6` as (8, 6), so that 10.0 is more than 9.0."""
-    found = re.fullmatch(r"([0-9]{1,3})(?:\.([0-9]{1,2}))?", text or "")
-    return (int(found[1]), int(found[2] or 0)) if found else None
-
-
 def mismatch(needs: Needs, traits: Traits) -> str | None:
     """Why such a host cannot run the job however long it waits, as a phrase that follows the host's name."""
     for label in needs.labels:
@@ -179,11 +172,14 @@ def choose_gpus(needs: Needs, host: Candidate, request: ClaimRequest) -> list[st
     if not wanted:
         return []
     usable = usable_gpus(needs, host)
-    # A kind that only another replica knows gets the safer treatment.
-    may_share = needs.kind in KINDS and not get_kind(needs.kind).exclusive_gpu
-    shareable = request.shareable_gpus if may_share else []
+    shareable = request.shareable_gpus if may_share(needs) else []
     chosen = [uuid for uuid in dict.fromkeys((*request.free_gpus, *shareable)) if uuid in usable]
     return chosen[:wanted] if len(chosen) >= wanted else None
+
+
+def may_share(needs: Needs) -> bool:
+    """A kind that only another replica knows gets the safer treatment."""
+    return needs.kind in KINDS and not get_kind(needs.kind).exclusive_gpu
 
 
 def usable_gpus(needs: Needs, host: Candidate) -> set[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from gpudoctor.coordinator.matching import Candidate, Needs, Traits, mismatch, usable_gpus
+from gpudoctor.coordinator.matching import Candidate, Needs, Traits, may_share, mismatch, usable_gpus
 from gpudoctor.text import plural
 
 REASONS_SHOWN = 3
@@ -42,7 +42,14 @@ def _hindrance(needs: Needs, host: Candidate) -> str | None:
         return "has not reported yet"
     if not host.offer.assigns_gpus and len(usable_gpus(needs, host)) < needs.gpus:
         return "is unhealthy"
-    return f"is paused ({host.paused})" if host.paused else None
+    if host.paused:
+        return f"is paused ({host.paused})"
+    if host.offer.assigns_gpus or len(usable_gpus(needs, host) - set(host.offer.busy_gpus)) >= needs.gpus:
+        return None
+    if not may_share(needs):
+        return f"has its GPU held by another process (even with share_gpus, a {needs.kind} needs it alone)"
+    held = "has its GPU held by another process (to use it anyway, set share_gpus in that agent's settings)"
+    return None if host.offer.shares_gpus else held
 
 
 def _tally(reasons: Iterable[tuple[str, str, int]]) -> str:

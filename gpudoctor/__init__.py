@@ -1,4 +1,7 @@
-"""An environment doctor and job agent for GPU code."""
+"""An environment doctor and job agent for GPU code.
+
+PYTEST_DONT_REWRITE: pytest would warn that it cannot rewrite a plugin's package that is already imported.
+"""
 
 import sys
 

@@ -1,6 +1,6 @@
-"""Runs jobs and explains transcripts from Python. docs/api.md has examples.
+"""Runs jobs and the doctor, and explains transcripts, from Python. docs/api.md has examples.
 
-Both functions are safe in any thread of any program: they leave its signal handlers, working directory,
+The functions are safe in any thread of any program: they leave its signal handlers, working directory,
 environment, standard streams and other child processes alone.
 """
 
@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from gpudoctor.diagnosis.catalog import KnownProblem
 from gpudoctor.errors import GpuDoctorError, UsageError, from_os_error
@@ -17,7 +17,11 @@ from gpudoctor.jobs.directory import require_empty
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.spec import JobSpec
 
-__all__ = ["Backend", "GpuDoctorError", "JobSpec", "KnownProblem", "Result", "explain", "run"]
+if TYPE_CHECKING:
+    from gpudoctor.checks.report import Report
+    from gpudoctor.remote.ssh.backend import SshBackend
+
+__all__ = ["Backend", "GpuDoctorError", "JobSpec", "KnownProblem", "Result", "check", "explain", "run", "ssh"]
 
 T = TypeVar("T")
 PathName = str | os.PathLike[str]
@@ -50,6 +54,31 @@ def run(
         raise from_os_error(error) from error
     except _CallbackError as wrapped:
         raise wrapped.args[0] from None
+
+
+def ssh(host: str, config: PathName | None = None) -> "SshBackend":
+    """The backend for `--ssh HOST --ssh-config FILE`, with the user's `[ssh]` settings."""
+    from gpudoctor.remote.ssh.backend import SshBackend
+
+    return SshBackend.from_settings(host, os.fspath(config) if config else None)
+
+
+def check(
+    purposes: Sequence[str] = (),
+    *,
+    deep: bool = False,
+    python: str | None = None,
+    backend: "SshBackend | None" = None,
+    cancel: threading.Event | None = None,
+) -> "Report":
+    """The doctor's report on this machine, or on an SSH host, where `cancel` can end it early."""
+    from gpudoctor.checks.engine import as_report, run_checks
+    from gpudoctor.remote.ssh.backend import CheckRequest
+
+    if backend is None:
+        return run_checks(purposes, deep=deep, python=python)
+    control = JobControl(cancel=cancel or threading.Event())
+    return as_report(backend.check(CheckRequest(purposes, deep=deep, python=python), None, control))
 
 
 def explain(

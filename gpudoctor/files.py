@@ -9,6 +9,11 @@ def state_home() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "gpudoctor"
 
 
+def cache_home() -> Path:
+    """The per-user directory for what can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "gpudoctor"
+
+
 def readable_json(document: object) -> bytes:
     """Plain data and dataclasses, indented. `records` does more, but its import is a tenth of a short job."""
     import json

@@ -8,6 +8,8 @@ from types import ModuleType
 # Below `gpudoctor`: each old module or package, and where its names are now.
 MOVED = {
     "agent.local.collecting": "agent.local.artifacts",
+    "agent.local.gpu_probe": "checks.gpu_probe",
+    "agent.local.masking": "remote.masking",
     "agent.local.python": "interpreter",
     "agent.local.variables": "agent.local.environment",
     "agent.slurm.endings": "agent.slurm.exit_states",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-TABLES = ("agent", "checks", "client", "coordinator", "fleet", "slurm")
+TABLES = ("agent", "checks", "client", "coordinator", "fleet", "slurm", "ssh")
 
 
 def load_settings(kind: type[T], table: str, flags: Mapping[str, Any] | None = None) -> T:

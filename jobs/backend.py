@@ -1,5 +1,6 @@
 """Where a job runs. Every place is used through the one method of `Backend`."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,16 +45,20 @@ class Backend(Protocol):
 class LocalBackend(NamedTuple):
     owns_process: bool = False
     """Whether this process exists for the job and is in `cwd`, so that it need not start another."""
+    is_listed: bool = True
+    """Whether `gpudoctor jobs` can show the job, and run it again."""
 
     def run(self, spec: JobSpec, cwd: Path, job_dir: Path | None, control: JobControl) -> FinishedJob:
         from gpudoctor.jobs.runner import run_in_this_process, run_job
+        from gpudoctor.jobs.start import started
 
         directory = JobDirectory(job_dir) if job_dir else JobDirectory.create(spec.kind)
         output, progress, cancel = control.on_output, control.on_progress, control.cancel
-        if self.owns_process:
-            result = run_in_this_process(spec, directory, output=output, cancel=cancel, progress=progress)
-        else:
-            result = run_job(spec, directory, output=output, cancel=cancel, progress=progress, cwd=cwd)
+        with started(directory, spec, cwd) if self.is_listed else contextlib.nullcontext():
+            if self.owns_process:
+                result = run_in_this_process(spec, directory, output=output, cancel=cancel, progress=progress)
+            else:
+                result = run_job(spec, directory, output=output, cancel=cancel, progress=progress, cwd=cwd)
         raise_if_bad_usage(result)
         return FinishedJob(result, directory.path, {})
 

@@ -22,14 +22,15 @@ class JobDirectory:
         self.path = path.absolute()
         self.spec = self.path / "spec.json"
         self.result = self.path / "result.json"
+        self.start = self.path / "start.json"
         self.output = self.path / "output.log"
         self.build = self.path / "build"
         self.artifacts = self.path / "artifacts"
 
     @classmethod
     def create(cls, kind: str) -> "JobDirectory":
-        """A new directory among the user's own, named so that they sort by time."""
-        path = state_home() / "jobs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{os.urandom(3).hex()}"
+        """A new directory among the user's own."""
+        path = jobs_home() / new_name(kind)
         path.mkdir(parents=True, mode=0o700)
         return cls(path)
 
@@ -58,7 +59,7 @@ class JobDirectory:
 
     def files(self) -> list[str]:
         """The tool logs, reports and artifacts, by name within the directory. Links are left out."""
-        own = {self.spec, self.result, self.output}
+        own = {self.spec, self.result, self.start, self.output}
         found = [path for path in self.path.iterdir() if path not in own]
         if not self.artifacts.is_symlink():
             found += [
@@ -66,6 +67,15 @@ class JobDirectory:
             ]
         regular = (path for path in found if path.is_file() and not path.is_symlink())
         return sorted(path.relative_to(self.path).as_posix() for path in regular)
+
+
+def jobs_home() -> Path:
+    return state_home() / "jobs"
+
+
+def new_name(kind: str) -> str:
+    """Such names sort by time."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{kind}-{os.urandom(3).hex()}"
 
 
 def require_empty(path: Path) -> Path:

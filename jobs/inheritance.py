@@ -4,6 +4,7 @@ import dataclasses
 
 from gpudoctor.diagnosis.evidence import Suggestion
 from gpudoctor.errors import UsageError
+from gpudoctor.jobs import search_paths
 from gpudoctor.jobs.kind import JobKind
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.options import TOOL_ARG
@@ -22,9 +23,8 @@ def inherited_options(
         *suggestion.options,
         *([] if _takes_tool_args(kind, spec) else [TOOL_ARG.flag]),
     }
-    public = dataclasses.replace(
-        spec, env={name: value for name, value in spec.env.items() if name not in secrets}
-    )
+    given = {name: value for name, value in spec.env.items() if not name.startswith(search_paths.PREFIX)}
+    public = dataclasses.replace(spec, env={name: given[name] for name in given if name not in secrets})
     flags = [
         (option.flag, None if option.is_switch else value)
         for option in kind.all_options()

@@ -53,7 +53,7 @@ class JobKind(NamedTuple):
         return {
             "": (*GENERAL, TOOL_ARG if self.tool else TOOL_ARG._replace(help=None)),
             self.tool or self.name: self.options,
-            "building a .cu file or a Cargo project": BUILD,
+            "building a .cu file or a project": BUILD,
             "expectations": EXPECTATIONS,
         }
 

@@ -88,8 +88,8 @@ GENERAL = (
     Option("--artifact", "artifacts", "keep these files afterwards", "GLOB", repeats=True),
 )
 BUILD = (
-    Option("--build-arg", "build.args", "pass one word to nvcc or Cargo", "ARG", repeats=True),
-    Option("--bin", "build.bin", "the Cargo binary to run", "NAME"),
+    Option("--build-arg", "build.args", "pass one word to nvcc, CMake or Cargo", "ARG", repeats=True),
+    Option("--bin", "build.bin", "the CMake target or Cargo binary to run", "NAME"),
     Option("--lineinfo", "build.lineinfo", "build with line tables"),
     Option("--device-debug", "build.device_debug", "build with full debug information"),
 )

@@ -22,7 +22,8 @@ _FILE_LIMIT = 20_000
 _READ_BYTES = 32 << 20
 
 
-class HookEvent(msgspec.Struct):
+@dataclass
+class HookEvent:
     """One line of the Python hook's."""
 
     event: str

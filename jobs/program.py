@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError
-from gpudoctor.jobs.build import cargo_project
+from gpudoctor.jobs.projects import cargo_project, cmake_project
 
 
 def find_executable(program: str, workdir: Path, env: Mapping[str, str]) -> Path | None:
@@ -19,7 +19,11 @@ def require_program(program: str, workdir: Path, env: Mapping[str, str]) -> None
     path = workdir / program
     if program.endswith(".cu"):
         require_file(program, workdir)
-    elif not (find_executable(program, workdir, env) or cargo_project(program, workdir)):
+    elif not (
+        find_executable(program, workdir, env)
+        or cargo_project(program, workdir)
+        or cmake_project(program, workdir)
+    ):
         message, fix = _why_not(program, path)
         raise GpuDoctorError(message, fix, reason="program-missing")
 
@@ -33,8 +37,8 @@ def require_file(name: str, workdir: Path) -> str:
 def _why_not(program: str, path: Path) -> tuple[str, str]:
     if os.path.isdir(path):
         return (
-            f"{program} is a directory with no Cargo.toml.",
-            "Name a program, a .cu file or a Cargo project.",
+            f"{program} is a directory with no Cargo.toml or CMakeLists.txt.",
+            "Name a program, a .cu file, or a CMake or Cargo project.",
         )
     if os.path.isfile(path) and program.endswith(".py") and not os.access(path, os.X_OK):
         return f"{program} is not executable.", f"Name its interpreter: -- python3 {program}"

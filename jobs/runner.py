@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.errors import GpuDoctorError, from_os_error
-from gpudoctor.jobs.build import build, purposes_to_build
+from gpudoctor.jobs.build import build
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.kind import JobKind
 from gpudoctor.jobs.log_limit import CappedLog
 from gpudoctor.jobs.preflight import Preflight
 from gpudoctor.jobs.program import require_file, require_program
+from gpudoctor.jobs.projects import purposes_to_build
 from gpudoctor.jobs.record import JobRecord
+from gpudoctor.jobs.search_paths import apply_prepended
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.supervisor import Sink, Supervisor
 
@@ -84,7 +86,7 @@ def run_in_this_process(
     # Where a parent ignored this signal, every child would seem to exit with code 0.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     workdir, record = Path.cwd(), JobRecord(spec)
-    env = _environment(spec)
+    env = _environment(spec, workdir)
     purposes = [*spec.purposes(), *purposes_to_build(spec, workdir)]
     preflight = Preflight(
         purposes, spec.gpus, env, workdir, done_by_caller=preflighted, on_failure=cancel.set
@@ -156,8 +158,9 @@ def _result_of(record: JobRecord) -> "Result":
     return result
 
 
-def _environment(spec: JobSpec) -> dict[str, str]:
+def _environment(spec: JobSpec, workdir: Path) -> dict[str, str]:
     env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env}
+    apply_prepended(env, workdir)
     # An empty value hides the GPUs from a plain run, but not from the sanitizer.
     if not spec.gpus or env.get("CUDA_VISIBLE_DEVICES") == "":
         env["CUDA_VISIBLE_DEVICES"] = "-1"

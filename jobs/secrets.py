@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from gpudoctor.errors import UsageError
+
 MASK = "[masked]"
 MIN_SECRET_LENGTH = 6
 _SECRET_NAME = re.compile(r"(.*_)?(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|CONNECTION_STRING)|.*_KEY", re.I)
@@ -16,6 +18,15 @@ def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
         for name, value in variables.items()
         if _SECRET_NAME.fullmatch(name) and len(value) >= MIN_SECRET_LENGTH
     }
+
+
+def require_maskable(secrets: Mapping[str, str]) -> None:
+    for name, value in secrets.items():
+        if len(value) < MIN_SECRET_LENGTH:
+            raise UsageError(
+                f"The secret {name} has fewer than {MIN_SECRET_LENGTH} characters, too few to mask.",
+                "Pass it with --env.",
+            )
 
 
 def may_be_secret(name: str, value: str) -> bool:

@@ -39,7 +39,7 @@ _COORDINATES = r"\d{1,10}(,\d{1,10}){0,2}"
 
 @dataclass
 class BuildOptions:
-    """How a `.cu` file or a Cargo project is built."""
+    """How a `.cu` file or a project is built."""
 
     args: list[str] = field(default_factory=list)
     bin: str | None = None

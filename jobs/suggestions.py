@@ -26,7 +26,7 @@ class Origin(NamedTuple):
     """The options that sent the job elsewhere."""
     host: str | None = None
     connection: Flags = ()
-    """The options that reach the coordinator."""
+    """The options that reach the coordinator, or the SSH host."""
 
 
 def render_suggestions(result: Result, origin: Origin) -> None:
@@ -52,12 +52,13 @@ def _rendered(suggestion: Suggestion | None, origin: Origin) -> Suggestion | Non
 
 
 def _doctor(suggestion: Suggestion, origin: Origin) -> Iterator[str]:
-    if origin.placement:
+    if ("--remote", None) in origin.placement:
         yield "hosts"
         yield from ("show", _quote(origin.host)) if origin.host else ()
         yield from _words(origin.connection)
     else:
         yield DOCTOR
+        yield from _words(origin.connection)
         yield from _words((flag, value or None) for flag, value in suggestion.options.items())
 
 

@@ -1,12 +1,13 @@
-"""Jobs on other hosts: the wire protocol and its clients. `Client` and `CoordinatorBackend` are public."""
+"""Jobs on other hosts: through a coordinator, or over SSH. `__all__` is public."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gpudoctor.remote.backend import CoordinatorBackend
     from gpudoctor.remote.client import Client
+    from gpudoctor.remote.ssh.backend import SshBackend
 
-__all__ = ["Client", "CoordinatorBackend"]
+__all__ = ["Client", "CoordinatorBackend", "SshBackend"]
 
 
 def __getattr__(name: str) -> object:
@@ -19,4 +20,8 @@ def __getattr__(name: str) -> object:
         from gpudoctor.remote.backend import CoordinatorBackend
 
         return CoordinatorBackend
+    if name == "SshBackend":
+        from gpudoctor.remote.ssh.backend import SshBackend
+
+        return SshBackend
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -24,11 +24,16 @@ if TYPE_CHECKING:
 _CANCEL_POLL_S = 0.05
 
 
+def copy_directory(kind: str) -> Path:
+    """For a coordinator's job. Its name keeps it out of the list of local jobs."""
+    return JobDirectory.create(f"remote-{kind}").path
+
+
 @contextlib.contextmanager
 def directory_ahead(kind: str, job_dir: Path | None) -> Iterator[Path]:
     """A job directory that can be written, before the block submits. Later, a retry would run it twice."""
     try:
-        path = job_dir or JobDirectory.create(kind).path
+        path = job_dir or copy_directory(kind)
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         raise GpuDoctorError(
@@ -41,6 +46,13 @@ def directory_ahead(kind: str, job_dir: Path | None) -> Iterator[Path]:
         if not job_dir:
             path.rmdir()
         raise
+
+
+def job_details(job: Job) -> dict[str, Any]:
+    """The fields that stand beside its result's in JSON output."""
+    details: dict[str, Any] = to_data(job)
+    del details["result"], details["schema_version"]
+    return details
 
 
 def fetch_what_is_there(client: "Client", job: Job, directory: Path, *, transcript: bool) -> None:
@@ -88,7 +100,7 @@ class CoordinatorBackend:
         later = f"The job may still be running. Later, run: gpudoctor jobs wait {job.id}"
         try:
             with self._cancelling(job.id, control):
-                directory = JobDirectory(job_dir) if job_dir else JobDirectory.create(job.spec.kind)
+                directory = JobDirectory(job_dir or copy_directory(job.spec.kind))
                 job = self._download(job, directory, control)
         except OSError as error:
             problem = GpuDoctorError(
@@ -113,9 +125,7 @@ class CoordinatorBackend:
 
             programs = [cwd / word for word in job.spec.command[:2] if "/" in word]
             attach_sources(job.result.findings, [cwd, *(program.parent for program in programs)])
-        details: dict[str, Any] = to_data(job)
-        del details["result"], details["schema_version"]
-        return FinishedJob(job.result, directory, details)
+        return FinishedJob(job.result, directory, job_details(job))
 
     def _download(self, job: Job, directory: JobDirectory, control: JobControl) -> Job:
         told = None

@@ -7,7 +7,7 @@ import os
 import shutil
 import tarfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -20,6 +20,8 @@ MAX_FILES = 100_000
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_NAME_BYTES = 1024
 _READ_BYTES = 1 << 20
+_SAMPLES, _SAMPLE_BYTES = 64, 1 << 15
+_SAMPLING_MARGIN = 0.9
 
 
 @dataclass
@@ -83,6 +85,23 @@ def pack(files: Mapping[str, Path | Symlink], manifest: Manifest, target: IO[byt
                 status = os.fstat(file.fileno())
                 member.size, member.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
                 archive.addfile(member, file)
+
+
+def least_packed_size(paths: Sequence[Path]) -> int:
+    """A low estimate from evenly spaced samples. It is 0 for files that take no time to pack."""
+    sizes = [path.stat().st_size for path in paths]
+    if (total := sum(sizes)) < 8 * _SAMPLES * _SAMPLE_BYTES:
+        return 0
+    ratios, offset = [], 0
+    for path, size in zip(paths, sizes, strict=True):
+        while offset < size:
+            # A small file packs better beside its neighbours than alone, so it counts as nothing.
+            with path.open("rb") as file:
+                sample = os.pread(file.fileno(), _SAMPLE_BYTES, offset)
+            ratios.append(len(zlib.compress(sample, 1)) / _SAMPLE_BYTES if size >= _SAMPLE_BYTES else 0)
+            offset += total // _SAMPLES
+        offset -= size
+    return int(_SAMPLING_MARGIN * total * sum(ratios) / len(ratios))
 
 
 def unpack(bundle: Path, directory: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> str:

@@ -17,7 +17,8 @@ from urllib.parse import quote
 from gpudoctor.checks.rates import checked_burn_s
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.files import write_atomically
-from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH, secrets_among
+from gpudoctor.jobs.secrets import MIN_SECRET_LENGTH as MIN_SECRET_LENGTH
+from gpudoctor.jobs.secrets import require_maskable, secrets_among
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.records import to_data, to_json
 from gpudoctor.remote import bundle
@@ -32,6 +33,7 @@ from gpudoctor.remote.connection import (
     damaged_download,
     pauses,
 )
+from gpudoctor.remote.digests import DigestCache, fingerprint
 from gpudoctor.remote.inputs import Inputs, gather_inputs
 from gpudoctor.remote.protocol import (
     FINAL_STATES,
@@ -55,6 +57,7 @@ PathName = str | os.PathLike[str]
 RECONNECT_S = 600.0
 FIRST_CONTACT_S = 3.0
 CUT_DOWNLOADS = 5
+_NO_BUNDLE = "0" * 64
 
 
 class IncompleteFetchError(GpuDoctorError):
@@ -131,7 +134,7 @@ class Client:
         _check_sendable(spec, secrets or {})
         inputs = gather_inputs(spec, include, Path(cwd) if cwd else None)
         hidden = {**secrets_among(spec.env), **(secrets or {})}
-        inputs.spec.env = {name: value for name, value in spec.env.items() if name not in hidden}
+        inputs.spec.env = {name: value for name, value in inputs.spec.env.items() if name not in hidden}
         inputs.spec.include, inputs.spec.secret_names = list(include), []
         placement = placement or Placement()
         submission = Submission(
@@ -332,11 +335,22 @@ class Client:
             raise
 
     def _upload(self, inputs: Inputs, on_upload: Callable[[int, int], None] | None) -> str:
+        paths = [source for source in inputs.files.values() if isinstance(source, Path)]
+        state = partial(fingerprint, paths, inputs.files, inputs.manifest)
+        cache, before = DigestCache(f"bundles of {inputs.root}"), state()
+        sha256, _, known_size = (cache.get(before) or "").partition(" ")
+        if sha256 and self._has_bundle(sha256, int(known_size)):
+            return sha256
+        if not sha256 and (least := bundle.least_packed_size(paths)):
+            self._has_bundle(_NO_BUNDLE, least)
         with tempfile.TemporaryFile() as packed:
             bundle.pack(inputs.files, inputs.manifest, packed)
             size = packed.tell()
             sha256 = bundle.sha256_of(packed)
             path = _path("bundles", sha256)
+            if before == state():
+                cache.put(before, f"{sha256} {size}")
+                cache.save()
 
             def chunks() -> Iterator[bytes]:
                 packed.seek(0)
@@ -345,14 +359,22 @@ class Client:
                     if on_upload:
                         on_upload(packed.tell(), size)
 
-            try:
-                self._send("HEAD", path, params={"size": size}, held_s=TRANSFER_TIMEOUT_S / 10)
-            except RefusedError as error:
-                if error.status != 404:
-                    raise
+            if not self._has_bundle(sha256, size):
                 options = {"headers": {"Content-Length": str(size)}, "held_s": TRANSFER_TIMEOUT_S}
                 self._retry(lambda: self._connection.send("PUT", path, content=chunks(), **options))
         return sha256
+
+    def _has_bundle(self, sha256: str, size: int) -> bool:
+        """Raises if the coordinator would refuse one of that size."""
+        try:
+            self._send(
+                "HEAD", _path("bundles", sha256), params={"size": size}, held_s=TRANSFER_TIMEOUT_S / 10
+            )
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
 
     def _fetch_artifact(self, job: Job, artifact: Artifact, root: Path) -> Path:
         target = root / artifact.name
@@ -424,12 +446,7 @@ class Client:
 
 def _check_sendable(spec: JobSpec, secrets: Mapping[str, str]) -> None:
     spec.validate()
-    for name, value in secrets.items():
-        if len(value) < MIN_SECRET_LENGTH:
-            raise UsageError(
-                f"The secret {name} has fewer than {MIN_SECRET_LENGTH} characters, too few to mask.",
-                "Pass it with --env.",
-            )
+    require_maskable(secrets)
     try:
         json.dumps([to_data(spec), dict(secrets)], ensure_ascii=False).encode()
     except UnicodeEncodeError:

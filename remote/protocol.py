@@ -154,6 +154,9 @@ class Offer:
     """For each named environment, the results of the `python.` checks that applied in it."""
     instance: str | None = None
     """As in a Heartbeat."""
+    busy_gpus: list[str] = field(default_factory=list)
+    """UUIDs on which a process computes that is no job of this agent's."""
+    shares_gpus: bool = False
 
     def __post_init__(self) -> None:
         # The first release's Slurm bridge said this only by its name.

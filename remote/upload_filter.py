@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,8 +20,8 @@ _PRIVATE_NAME = re.compile(
     re.IGNORECASE,
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*(\\n)?[\w+/]")
-# The first marks Cargo's target directory and other caches, the second a Python environment.
-_REBUILT_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
+# The first marks Cargo's target directory and other caches, the others a Python environment.
+_REBUILT_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 
 
 def is_private(path: Path) -> bool:
@@ -34,9 +34,19 @@ def is_private(path: Path) -> bool:
         return bool(_PRIVATE_KEY.search(file.read(512)))
 
 
-def walk(directory: Path, left_out: dict[Path, str], *, gitignore: bool = True) -> Iterator[Path]:
-    """Files, and links that stay in `directory`. What a user might miss goes in `left_out`, with why."""
-    if Path.home().resolve().is_relative_to(directory.resolve()):
+def holds_home(directory: Path) -> bool:
+    return Path.home().resolve().is_relative_to(directory.resolve())
+
+
+def walk(
+    directory: Path, left_out: dict[Path, str], *, gitignore: bool = True, rebuilt: Sequence[str] = ()
+) -> Iterator[Path]:
+    """Files, and links that stay in `directory`. What a user might miss goes in `left_out`, with why.
+
+    A directory that holds a file named in `rebuilt` is passed over, as caches are.
+    """
+    markers = (*_REBUILT_MARKERS, *rebuilt)
+    if holds_home(directory):
         raise UsageError(
             f"{directory} is your home directory or holds it, and is not uploaded.",
             "Move the project into a directory of its own, or name its files with --include.",
@@ -55,7 +65,7 @@ def walk(directory: Path, left_out: dict[Path, str], *, gitignore: bool = True) 
                 left_out[path] = "private"
             elif path.is_symlink() or path.is_file():
                 yield path
-            elif path.is_dir() and not any((path / marker).exists() for marker in _REBUILT_MARKERS):
+            elif path.is_dir() and not any((path / marker).exists() for marker in markers):
                 pending.append((path, rules))
 
 

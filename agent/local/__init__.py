@@ -4,5 +4,5 @@
     execution.py   unpacks the inputs, and sees the runner through, within the host's limits (policy.py)
     runner.py      the runner's process, in its sandbox (sandbox.py, mounts.py, environment.py)
 
-On its way to the spool, output passes through masking.py and a cap, and files through artifacts.py.
+On its way to the spool, output is masked and capped, and files pass through artifacts.py.
 """

@@ -6,11 +6,11 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpudoctor.agent.local.masking import Masker
 from gpudoctor.agent.spool import Spool
 from gpudoctor.jobs.result import Result
 from gpudoctor.records import RecordError, from_json
 from gpudoctor.remote.bundle import is_safe_name
+from gpudoctor.remote.masking import Masker
 from gpudoctor.remote.protocol import Artifact
 from gpudoctor.remote.sizes import format_size
 from gpudoctor.text import plural, printable

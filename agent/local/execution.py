@@ -8,7 +8,6 @@ import structlog
 
 from gpudoctor.agent.attempt import EndState, HeldAttempt
 from gpudoctor.agent.local.artifacts import collect_artifacts, read_result
-from gpudoctor.agent.local.masking import Masker, mask_result
 from gpudoctor.agent.local.policy import Watchdog
 from gpudoctor.agent.local.runner import Runner
 from gpudoctor.agent.settings import AgentSettings
@@ -20,6 +19,7 @@ from gpudoctor.jobs.result import Machine, Result, failure
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.suggestions import render_suggestions
 from gpudoctor.remote.bundle import BadBundleError, unpack
+from gpudoctor.remote.masking import Masker, mask_result
 from gpudoctor.remote.protocol import Attempt
 from gpudoctor.remote.sizes import format_size
 from gpudoctor.remote.suggestions import remote_origin

@@ -108,6 +108,9 @@ class LocalExecutor(Executor):
     def capacity(self) -> Capacity:
         return Capacity(self._settings.max_jobs or len(self._pool.gpus) + EXTRA_JOBS, *self._pool.available())
 
+    def busy_gpus(self) -> list[str]:
+        return self._pool.busy()
+
     def trouble(self) -> str | None:
         return self._pool.trouble()
 

@@ -1,38 +1,20 @@
 """The host's GPUs: which are free, which are this agent's jobs', and which are someone else's."""
 
-import contextlib
 import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import structlog
 
 from gpudoctor.agent.attempt import NotNowError
 from gpudoctor.checks.gpu_lock import lock_gpu
-from gpudoctor.checks.host import Host
-from gpudoctor.checks.probes.stuck import stuck_probe
+from gpudoctor.checks.gpu_usage import PROBE_TIMEOUT_S, Usage, usage_of
 from gpudoctor.checks.report import Gpu
-from gpudoctor.interpreter import python_command
-from gpudoctor.process import run_child
-from gpudoctor.records import RecordError, from_json
+from gpudoctor.errors import GpuDoctorError
 
-PROBE_TIMEOUT_S = 15.0
 BUSY_RECHECK_S = 5.0
 log = structlog.get_logger()
-
-
-@dataclass
-class Usage:
-    pids: list[int] = field(default_factory=list)
-    minor: int | None = None
-
-
-@dataclass
-class _ProbeAnswer:
-    has_nvml: bool
-    gpus: dict[str, Usage] = field(default_factory=dict)
 
 
 class GpuPool:
@@ -80,6 +62,11 @@ class GpuPool:
             usable = [uuid for uuid, gpu in self.gpus.items() if uuid not in out and not gpu.problems]
             shared = [uuid for uuid in usable if uuid in self._busy]
             return [uuid for uuid in usable if uuid not in shared], shared if self._share else []
+
+    def busy(self) -> list[str]:
+        """A probe cannot tell this agent's jobs from other processes, so their GPUs are left out."""
+        with self._mutex:
+            return sorted(self._busy - self._locks.keys())
 
     def acquire(self, uuids: Sequence[str], *, alone: bool) -> list[Gpu]:
         """Lock all of `uuids`, or raise NotNowError. With `alone`, sharing is out of the question."""
@@ -150,17 +137,11 @@ class GpuPool:
 
 def _ask_driver(uuids: Sequence[str]) -> dict[str, Usage]:
     """Leaves out a GPU that does not answer, and all of them if the driver hangs or fails."""
-    if stuck_probe(Host()):
+    try:
+        return usage_of(uuids, PROBE_TIMEOUT_S)
+    except GpuDoctorError as error:
+        log.warning("gpu-probe-failed", error=error.message)
         return {}
-    probe = run_child(python_command("gpudoctor.agent.local.gpu_probe"), timeout_s=PROBE_TIMEOUT_S)
-    if probe.status == 0:
-        with contextlib.suppress(RecordError):
-            answer = from_json(_ProbeAnswer, probe.output.strip().rpartition("\n")[2])
-            if not answer.has_nvml:
-                return {uuid: Usage() for uuid in uuids}
-            return {uuid: usage for uuid, usage in answer.gpus.items() if uuid in uuids}
-    log.warning("gpu-probe-failed", error=probe.trouble or probe.output[-500:])
-    return {}
 
 
 def _is_unlocked(uuid: str) -> bool:

@@ -11,7 +11,14 @@ from gpudoctor.checks.engine import Data, as_report, examine
 from gpudoctor.checks.host import DEFAULT_TIMEOUT_S, Host
 from gpudoctor.checks.purposes import PURPOSES
 from gpudoctor.checks.registry import all_checks
-from gpudoctor.cli.output import add_config_option, add_json_option, add_verbose_option, set_examples
+from gpudoctor.cli.options.ssh import add_ssh_options, ssh_backend, wants_ssh
+from gpudoctor.cli.output import (
+    add_config_option,
+    add_github_option,
+    add_json_option,
+    add_verbose_option,
+    set_examples,
+)
 from gpudoctor.errors import GpuDoctorError, UsageError
 
 FORMATS = ("text", "json", "markdown", "nagios", "npd", "prometheus")
@@ -55,8 +62,11 @@ def configure(parser: argparse.ArgumentParser, command: str) -> None:
         type=float,
         help=f"how long tools may take to answer (default {TIMEOUT_S:g}; {DEFAULT_TIMEOUT_S:g} with --deep)",
     )
+    add_github_option(parser)
+    add_ssh_options(parser)
     set_examples(
         parser,
+        "gpudoctor --ssh gpubox",
         "gpudoctor --for oxide --for sanitize",
         "gpudoctor --for python --python .venv/bin/python",
         "gpudoctor --deep --output report.json",
@@ -101,6 +111,8 @@ def run(args: argparse.Namespace) -> int:
         show_report(as_report(data), verbose=args.verbose, purpose_given=purpose_given, brief=not args.only)
     else:
         sys.stdout.buffer.write(text.encode())
+    if args.github and not _publish(data):
+        return status or 1
     return status
 
 
@@ -112,6 +124,15 @@ def _examine(args: argparse.Namespace) -> Data:
     # Leaving by an exception lets the children be ended.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     timeout_s = args.timeout or (DEFAULT_TIMEOUT_S if args.deep or args.burn else TIMEOUT_S)
+    if wants_ssh(args):
+        from gpudoctor.cli.options.connection import tell
+        from gpudoctor.jobs.backend import JobControl
+        from gpudoctor.remote.ssh.backend import CheckRequest
+
+        request = CheckRequest(
+            args.purposes, args.only, args.skip, args.deep, args.burn, args.python, timeout_s, args.redact
+        )
+        return ssh_backend(args).check(request, args.config, JobControl(on_progress=tell))
     host = Host(timeout_s=timeout_s, config=args.config, python=args.python)
     data = examine(host, args.purposes, args.only, args.skip, args.deep, args.burn)
     gc.freeze()
@@ -120,6 +141,15 @@ def _examine(args: argparse.Namespace) -> Data:
     from gpudoctor.checks.redact import redacted
 
     return redacted(data, host)
+
+
+def _publish(data: Data) -> bool:
+    from gpudoctor.cli.render.github import publish
+    from gpudoctor.cli.render.report import as_markdown
+    from gpudoctor.jobs.formats.github import report_annotations
+
+    report = as_report(data)
+    return publish(report_annotations(report), as_markdown(report))
 
 
 def _render(data: Data, form: str) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""`gpudoctor jobs`: list, follow, cancel, fetch and rerun remote jobs."""
+"""`gpudoctor jobs`: list, follow, cancel, fetch and rerun a coordinator's jobs, or this machine's."""
 
 import argparse
 import math
@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from gpudoctor.cli.commands.local_jobs import configure_prune, prune, rerun_here
 from gpudoctor.cli.commands.remote_job import directory_unless_detached, follow_job
-from gpudoctor.cli.options.connection import Action, add_actions, connect, tell
+from gpudoctor.cli.options.connection import Action, add_actions, connect, skip_httpx_command_line, tell
 from gpudoctor.cli.options.reports import add_result_options, check_report_paths
 from gpudoctor.cli.output import add_json_option, print_json, set_examples
 from gpudoctor.cli.render.remote import STATUS_COLOURS, ago, emit_job, job_document
@@ -18,7 +19,9 @@ from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.formats.text import duration
 from gpudoctor.jobs.result import Verdict
 from gpudoctor.jobs.spec import KINDS
+from gpudoctor.remote.history import LocalJobs
 from gpudoctor.remote.protocol import FINAL_STATES, Job, State
+from gpudoctor.settings import load_settings
 from gpudoctor.text import printable
 
 if TYPE_CHECKING:
@@ -30,12 +33,34 @@ _SHORT_ID = 8
 
 
 def configure(parser: argparse.ArgumentParser, command: str) -> None:
-    add_actions(parser, ACTIONS)
+    add_actions(parser, ACTIONS, add_shared=_add_local_option)
+
+
+def _add_local_option(parser: argparse.ArgumentParser) -> None:
+    help = "this machine's local and SSH jobs (the default without a coordinator)"
+    parser.add_argument("--local", action="store_true", help=help)
 
 
 def run(args: argparse.Namespace) -> int:
+    needs_coordinator = args.act in (_cancel, _fetch)
+    if args.local and args.url:
+        raise UsageError("--local and --url name different jobs.", "Give one of them.")
+    if args.local and needs_coordinator:
+        fix = "A local job is cancelled with Ctrl-C, and 'jobs show' names its directory."
+        raise UsageError("That action is only for a coordinator's jobs.", fix)
+    if args.local or args.act is prune or not (needs_coordinator or _has_coordinator(args)):
+        return int(args.act(LocalJobs(), args))
     with connect(args) as client:
         return int(args.act(client, args))
+
+
+def _has_coordinator(args: argparse.Namespace) -> bool:
+    """A token without an address is a mistake to report."""
+    skip_httpx_command_line()
+    from gpudoctor.remote.address import ConnectionSettings
+
+    settings = load_settings(ConnectionSettings, "client", vars(args))
+    return bool(settings.url or settings.token or settings.token_file)
 
 
 def _add_id(parser: argparse.ArgumentParser, *examples: str) -> None:
@@ -51,10 +76,10 @@ def _configure_list(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", type=int, metavar="N", help="how many jobs to list")
     parser.add_argument("--before", metavar="MARK", help="the next page, by the mark that a page ends with")
     add_json_option(parser)
-    set_examples(parser, "gpudoctor jobs", "gpudoctor jobs list --verdict findings --host gpu1")
+    set_examples(parser, "gpudoctor jobs --local", "gpudoctor jobs list --verdict findings --host gpu1")
 
 
-def _list(client: "Client", args: argparse.Namespace) -> int:
+def _list(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
     if args.limit is not None and not 1 <= args.limit <= _MOST_LISTED:
         raise UsageError(f"--limit is {args.limit}.", f"Give 1 to {_MOST_LISTED}, and page with --before.")
     if args.before is not None and not args.before.isdecimal():
@@ -74,7 +99,8 @@ def _list(client: "Client", args: argparse.Namespace) -> int:
         jobs = [job_document(job) for job in page.jobs]
         print_json({"schema_version": 1, "jobs": jobs, "next_before": page.next_before})
     elif not page.jobs:
-        print("No jobs match. Submit one with: gpudoctor sanitize --remote -- ./PROGRAM")
+        place = "" if isinstance(client, LocalJobs) else " --remote"
+        print(f"No jobs match. Start one with: gpudoctor sanitize{place} -- ./PROGRAM")
     else:
         headings = ("ID", "STATE", "VERDICT", "KIND", "HOST", "SUBMITTED", "COMMAND")
         print_table(headings, map(_row, page.jobs), wrapping=["COMMAND"], colours=STATUS_COLOURS)
@@ -97,7 +123,7 @@ def _configure_show(parser: argparse.ArgumentParser) -> None:
     add_result_options(parser)
 
 
-def _show(client: "Client", args: argparse.Namespace) -> int:
+def _show(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
     check_report_paths(args)
     job = client.job(args.id)
     if job.result is None and (args.sarif or args.junit or args.html):
@@ -117,7 +143,7 @@ def _show(client: "Client", args: argparse.Namespace) -> int:
                 "Host": job.host,
                 "Took": duration(job.ended_at - job.started_at) if job.ended_at and job.started_at else None,
                 "Files": ", ".join(artifact.name for artifact in job.artifacts),
-                "Page": client.job_page(job.id),
+                "Page": None if isinstance(client, LocalJobs) else client.job_page(job.id),
             }
         )
     if job.result:
@@ -133,7 +159,7 @@ def _configure_logs(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
 
 
-def _logs(client: "Client", args: argparse.Namespace) -> int:
+def _logs(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
     chunks = client.follow(args.id, live=args.follow)
     if args.json:
         output = b"".join(chunks).decode(errors="replace")
@@ -156,7 +182,7 @@ def _configure_wait(parser: argparse.ArgumentParser) -> None:
     add_result_options(parser)
 
 
-def _wait(client: "Client", args: argparse.Namespace) -> int:
+def _wait(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
     check_report_paths(args)
     if args.timeout is not None and not 0 <= args.timeout < math.inf:
         raise UsageError(f"--timeout is {args.timeout:g}.", "Give a number of seconds.")
@@ -167,7 +193,9 @@ def _wait(client: "Client", args: argparse.Namespace) -> int:
     if job.result is None:
         raise GpuDoctorError(
             f"The job {job.id} is still {job.state} after {args.timeout:g} s.",
-            f"Wait again, or run: gpudoctor jobs cancel {job.id}",
+            "Wait again."
+            if isinstance(client, LocalJobs)
+            else f"Wait again, or run: gpudoctor jobs cancel {job.id}",
             reason="wait-timeout",
         )
     return emit_job(client, job, args)
@@ -218,8 +246,10 @@ def _configure_rerun(parser: argparse.ArgumentParser) -> None:
     add_result_options(parser)
 
 
-def _rerun(client: "Client", args: argparse.Namespace) -> int:
+def _rerun(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
     check_report_paths(args)
+    if isinstance(client, LocalJobs):
+        return rerun_here(client, args)
     with directory_unless_detached(client.job(args.id).spec.kind, None, args) as directory:
         job = client.rerun(args.id)
     return follow_job(client, job, directory, args)
@@ -232,5 +262,6 @@ ACTIONS = {
     "wait": Action("wait for a job's result, and exit as the job does", _configure_wait, _wait),
     "cancel": Action("cancel a job", _configure_cancel, _cancel),
     "fetch": Action("download a job's result, output, tool logs and artifacts", _configure_fetch, _fetch),
-    "rerun": Action("run a job again, with the same files", _configure_rerun, _rerun),
+    "rerun": Action("run a job again: a coordinator's with the same files", _configure_rerun, _rerun),
+    "prune": Action("delete old job directories on this machine", configure_prune, prune),
 }

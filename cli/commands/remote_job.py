@@ -2,14 +2,15 @@
 
 import argparse
 import contextlib
-import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from gpudoctor.cli.options.connection import connect, connection_flags, parse_labels, tell
+from gpudoctor.cli.options.remote import read_secrets
 from gpudoctor.cli.output import discard, print_json
+from gpudoctor.cli.render.inputs import list_inputs
 from gpudoctor.cli.render.remote import job_document
 from gpudoctor.cli.render.result_output import emit_finished, emit_result
 from gpudoctor.cli.render.screen import Screen
@@ -18,11 +19,11 @@ from gpudoctor.jobs.backend import JobControl
 from gpudoctor.jobs.result import Result, failure
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.backend import CoordinatorBackend, directory_ahead
-from gpudoctor.remote.inputs import Inputs, gather_inputs
+from gpudoctor.remote.inputs import gather_inputs
 from gpudoctor.remote.protocol import Job, Placement
 from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
-from gpudoctor.remote.sizes import format_size, parse_size
-from gpudoctor.text import plural, printable
+from gpudoctor.remote.sizes import parse_size
+from gpudoctor.text import printable
 
 if TYPE_CHECKING:
     from gpudoctor.remote.client import Client
@@ -39,10 +40,10 @@ def run_remote(spec: JobSpec, job_dir: Path | None, args: argparse.Namespace) ->
         min_memory_bytes=parse_size(args.min_memory, "--min-memory") if args.min_memory else None,
         environment=args.environment,
     )
-    secrets = {name: _secret(name) for name in args.secret or []}
+    secrets = read_secrets(args.secret or [])
     try:
         if args.dry_run:
-            return _list_inputs(gather_inputs(spec, spec.include), args)
+            return list_inputs(gather_inputs(spec, spec.include), args)
         client = connect(args)
         with directory_unless_detached(spec.kind, job_dir, args) as job_dir, _upload_progress() as on_upload:
             job = CoordinatorBackend(client, placement, secrets, on_upload=on_upload).submit(spec, Path.cwd())
@@ -139,36 +140,3 @@ def _upload_progress() -> Iterator[Callable[[int, int], None]]:
             bar.update(bar.task_ids[0], completed=sent)
 
         yield on_upload
-
-
-def _secret(name: str) -> str:
-    if name not in os.environ:
-        raise UsageError(
-            f"The environment variable {name.partition('=')[0]} is not set.",
-            "Export it and give --secret only its name, so that its value stays off the command line.",
-        )
-    return os.environ[name]
-
-
-def _list_inputs(inputs: Inputs, args: argparse.Namespace) -> int:
-    start = inputs.manifest.working_folder
-    sizes = {
-        os.path.relpath(f"/{name}", f"/{start}"): source.stat().st_size if isinstance(source, Path) else 0
-        for name, source in sorted(inputs.files.items())
-    }
-    left_out = {os.path.relpath(path): why for path, why in sorted(inputs.left_out.items())}
-    if args.json:
-        print_json(
-            {
-                "schema_version": 1,
-                "command": inputs.spec.command,
-                "files": [{"path": path, "size": size} for path, size in sizes.items()],
-                "left_out": [{"path": path, "why": why} for path, why in left_out.items()],
-            }
-        )
-        return 0
-    lines = [f"{format_size(size):>10}  {path}" for path, size in sizes.items()]
-    lines += [f"{'left out':>10}  {path} ({why})" for path, why in left_out.items()]
-    lines.append(f"{plural(len(sizes), 'file')}, {format_size(sum(sizes.values()))}. Nothing was sent.")
-    print(printable("\n".join(lines)))
-    return 0

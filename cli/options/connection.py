@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpudoctor.cli.output import discard
 from gpudoctor.errors import UsageError
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 class Action(NamedTuple):
     summary: str
     configure: Callable[[argparse.ArgumentParser], None]
-    run: "Callable[[Client, argparse.Namespace], int]"
+    run: Callable[[Any, argparse.Namespace], int]
+    """Gets a client, or what stands in its place."""
 
 
 def tell(message: str) -> None:
@@ -85,11 +86,16 @@ def parse_labels(pairs: list[str]) -> dict[str, str]:
     return labels
 
 
-def add_actions(parser: argparse.ArgumentParser, actions: dict[str, Action]) -> None:
+def add_actions(
+    parser: argparse.ArgumentParser,
+    actions: dict[str, Action],
+    add_shared: Callable[[argparse.ArgumentParser], None] = lambda parser: None,
+) -> None:
     """Give `parser` subcommands. The first is also what it does without one."""
 
     def configure(target: argparse.ArgumentParser, action: Action) -> None:
         action.configure(target)
+        add_shared(target)
         add_connection_options(target)
         target.set_defaults(act=action.run)
 

@@ -18,7 +18,7 @@ def add_job_options(parser: argparse.ArgumentParser, kind: JobKind) -> None:
         "program",
         nargs=argparse.REMAINDER,
         metavar="PROGRAM [ARGS]",
-        help="an executable, a .cu file or a Cargo project, and its arguments",
+        help="an executable, a .cu file, or a CMake or Cargo project, and its arguments",
     )
     for heading, options in kind.option_groups().items():
         group = parser.add_argument_group(heading) if heading else parser

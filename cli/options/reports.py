@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from gpudoctor.cli.output import add_json_option
+from gpudoctor.cli.output import add_github_option, add_json_option
 from gpudoctor.errors import UsageError
 
 _FORMS = {"sarif": "SARIF", "junit": "JUnit XML", "html": "one web page"}
@@ -17,6 +17,7 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     for form, name in _FORMS.items():
         parser.add_argument(f"--{form}", metavar="FILE", type=Path, help=f"also write the result as {name}")
+    add_github_option(parser)
 
 
 def report_paths(args: argparse.Namespace) -> dict[str, Path]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.cli.options.connection import connection_flags
 from gpudoctor.cli.render.result_output import emit_finished, emit_result
-from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.formats.text import duration
 from gpudoctor.records import to_data
-from gpudoctor.remote.backend import CoordinatorBackend, fetch_what_is_there
+from gpudoctor.remote.backend import CoordinatorBackend, copy_directory, fetch_what_is_there
+from gpudoctor.remote.history import LocalJobs
 from gpudoctor.remote.protocol import Job
 
 if TYPE_CHECKING:
@@ -35,12 +35,14 @@ def job_document(job: Job) -> dict[str, Any]:
     return {**fields, **result}
 
 
-def emit_job(client: "Client", job: Job, args: argparse.Namespace) -> int:
+def emit_job(client: "Client | LocalJobs", job: Job, args: argparse.Namespace) -> int:
     """Show the result of a job that has ended, and return its exit code."""
+    if isinstance(client, LocalJobs):
+        return emit_finished(client.finished(job), args)
     directory = None
     if args.html:
         # The page quotes the transcript and the tools' logs.
-        directory = JobDirectory.create(job.spec.kind).path
+        directory = copy_directory(job.spec.kind)
         fetch_what_is_there(client, job, directory, transcript=True)
     finished = CoordinatorBackend(client, connection=connection_flags(args)).finished(
         job, Path.cwd(), directory

@@ -59,6 +59,11 @@ def write_reports(result: Result, args: argparse.Namespace, transcript: str | No
             why = f"Cannot write {path}: {error.strerror}." if isinstance(error, OSError) else str(error)
             print(printable(f"gpudoctor: {why}"), file=sys.stderr)
             written = False
+    if getattr(args, "github", False):
+        from gpudoctor.cli.render.github import publish
+        from gpudoctor.jobs.formats.github import result_annotations, result_summary
+
+        written &= publish(result_annotations(result), result_summary(result))
     return written
 
 

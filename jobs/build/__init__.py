@@ -1,28 +1,8 @@
-"""Builds a `.cu` file or a Cargo project on the host that runs it, as its tool needs it."""
-
-import os
-from pathlib import Path
+"""Builds a `.cu` file, a CMake project or a Cargo project on the host that runs it, as its tool needs it."""
 
 from gpudoctor.jobs.context import JobContext
-from gpudoctor.jobs.spec import JobSpec
-
-
-def cargo_project(program: str, workdir: Path) -> Path | None:
-    """The project directory, if `program` is the path of one or of its Cargo.toml."""
-    path = workdir / program
-    if path.name == "Cargo.toml":
-        path = path.parent
-    return path.resolve() if os.path.isfile(path / "Cargo.toml") else None
-
-
-def purposes_to_build(spec: JobSpec, workdir: Path) -> list[str]:
-    """What only the program's files can tell: whether it is a cuda-oxide project."""
-    if not (spec.command and (directory := cargo_project(spec.command[0], workdir))):
-        return []
-    from gpudoctor.checks.project import find_project
-
-    project = find_project(directory)
-    return ["oxide"] if project and project.uses_oxide else []
+from gpudoctor.jobs.projects import cargo_project, cmake_project
+from gpudoctor.jobs.projects import purposes_to_build as purposes_to_build
 
 
 def build(job: JobContext) -> None:
@@ -38,3 +18,7 @@ def build(job: JobContext) -> None:
         from gpudoctor.jobs.build.cargo import build_project
 
         job.command[0] = build_project(job, directory)
+    elif directory := cmake_project(program, job.workdir):
+        from gpudoctor.jobs.build.cmake import build_cmake_project
+
+        job.command[:1] = build_cmake_project(job, directory)

@@ -14,6 +14,7 @@ from gpudoctor.jobs.supervisor import Pipe
 
 QUERY_TIMEOUT_S = 60.0
 _SHOWN_LINES = 12
+_ERROR = r"\berror\b|\bfatal\b|undefined ref|^CMake Error"
 
 
 def level_asked_for(spec: JobSpec) -> DebugLevel | None:
@@ -54,8 +55,6 @@ def _read_failure(job: JobContext, step: StepRecord, lines: list[str]) -> None:
 
 def _first_errors(lines: list[str]) -> str:
     text = [line[:300] for line in lines if line.strip() and not line.startswith("{")]
-    errors = (
-        index for index, line in enumerate(text) if re.search(r"\berror\b|\bfatal\b|undefined ref", line)
-    )
+    errors = (index for index, line in enumerate(text) if re.search(_ERROR, line))
     start = next(errors, max(len(text) - _SHOWN_LINES, 0))
     return "\n".join(text[start : start + _SHOWN_LINES])

@@ -31,12 +31,7 @@ def build_cu(job: JobContext, name: str = "build", args: Sequence[str] | None = 
     """Returns the executable. `args` stands in for the user's `--build-arg`s."""
     source = job.spec.command[0]
     args = job.spec.build.args if args is None else args
-    # Line tables cost nothing here, so every kind gets at least those.
-    level = level_asked_for(job.spec) or ("full" if job.kind.debug_level == "full" else "line-tables")
-    if {"-G", "--device-debug"} & set(args):
-        level = "full"
-    nvcc = job.tool("nvcc")
-    flags = [flag for flag in _FLAGS[level] if flag not in args]
+    nvcc, flags = job.tool("nvcc"), debug_flags(job, args)
     if job.spec.gpus and not any(arg.startswith(_ARCHITECTURE_OPTIONS) for arg in args):
         flags += _target_flags(job, nvcc)
     text = (job.workdir / source).read_text(errors="replace")
@@ -50,6 +45,26 @@ def build_cu(job: JobContext, name: str = "build", args: Sequence[str] | None = 
     return str(executable)
 
 
+def debug_flags(job: JobContext, args: Sequence[str]) -> list[str]:
+    """Those that the job's tool needs, and that the user's `args` lack."""
+    # Line tables cost nothing here, so every kind gets at least those.
+    level = level_asked_for(job.spec) or ("full" if job.kind.debug_level == "full" else "line-tables")
+    if {"-G", "--device-debug"} & set(args):
+        level = "full"
+    return [flag for flag in _FLAGS[level] if flag not in args]
+
+
+def cmake_architectures(job: JobContext, nvcc: str) -> str:
+    """The same targets as a `.cu` file gets. CMake knows `native` only from 3.24 on."""
+    found = re.findall(r"code=(sm|compute)_(\d+)", " ".join(_target_flags(job, nvcc)))
+    chosen = [f"{sm}-{'real' if form == 'sm' else 'virtual'}" for form, sm in found]
+    return ";".join(chosen or [f"{sm}-real" for sm in sorted(_gpu_targets(job))])
+
+
+def _gpu_targets(job: JobContext) -> set[int]:
+    return {sm_number(gpu.compute_capability) for gpu in job.preflight.gpus() if gpu.compute_capability}
+
+
 def _target_flags(job: JobContext, nvcc: str) -> list[str]:
     """`-arch=native`, unless nvcc is older than that option or than one of the GPUs."""
 
@@ -57,7 +72,7 @@ def _target_flags(job: JobContext, nvcc: str) -> list[str]:
         return run_child([nvcc, option], timeout_s=QUERY_TIMEOUT_S, env=job.env).output
 
     known = {int(number) for number in re.findall(r"compute_(\d+)\b", ask("--list-gpu-arch"))}
-    sms = {sm_number(gpu.compute_capability) for gpu in job.preflight.gpus() if gpu.compute_capability}
+    sms = _gpu_targets(job)
     # CUDA 11.8 added sm_90, and has the option.
     if not (known and sms) or (sms <= known and (90 in known or "'native'" in ask("--help"))):
         return ["-arch=native"]

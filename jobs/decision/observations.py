@@ -83,7 +83,12 @@ def _add_program(assessment: Assessment, program: ProgramReport) -> None:
     elif assessment.verdict in ("inconclusive", "clean"):
         for finding in filter(None, [*program.cuda_errors[:1], program.crash]):
             assessment.notes.append(f"{finding.message}. {finding.hint or ''}".strip())
-        if program.crash and assessment.reason in ("no-cuda-call", "no-kernels"):
+        if assessment.reason not in ("no-cuda-call", "no-kernels"):
+            return
+        if program.fix and program.causes and program.causes[0].category == "environment":
+            assessment.describe(f"{assessment.conclusion.message} It said: {program.causes[0].message}")
+            assessment.advise(program.fix)
+        elif program.crash:
             assessment.advise("The program failed before it got that far. Fix that, then rerun.")
 
 

@@ -2,12 +2,13 @@
 
 import os
 import re
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
 from gpudoctor import __version__
 from gpudoctor.diagnosis.evidence import Finding
+from gpudoctor.jobs.formats.repository import in_repository, repository_root
 from gpudoctor.jobs.formats.text import describe
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.vocabulary import CATEGORIES
@@ -65,9 +66,7 @@ def _location(file: str, line: int | None) -> dict[str, Any]:
 
 
 def _uri(file: str) -> str:
-    """Relative to the working directory where possible, as code scanning uses the repository's paths."""
-    if Path(file).is_relative_to(os.getcwd()):
-        file = os.path.relpath(file)
+    file = in_repository(file, repository_root())
     path = PureWindowsPath(file) if "\\" in file else PurePosixPath(file)
     text = path.as_posix()
     if re.match("[A-Za-z]:/", text):

@@ -1,6 +1,12 @@
 """Evidence as plain text, in the same words for every format."""
 
+from typing import TYPE_CHECKING
+
 from gpudoctor.diagnosis.evidence import Finding
+from gpudoctor.text import printable
+
+if TYPE_CHECKING:
+    from gpudoctor.jobs.result import Result
 
 
 def place(file: str | None, line: int | None) -> str | None:
@@ -52,3 +58,28 @@ def facts(finding: Finding) -> list[tuple[str, str]]:
 def describe(finding: Finding) -> str:
     kernel = f" in {finding.kernel}" if finding.kernel else ""
     return "\n".join([f"{finding.message}{kernel}", *(f"{label}: {text}" for label, text in facts(finding))])
+
+
+def plain_report(result: "Result", most_findings: int) -> str:
+    """The whole result, for a reader that is neither a terminal nor a program."""
+    parts = [result.message]
+    for finding in result.findings[:most_findings]:
+        file, line = finding.place()
+        where = f" at {place(finding.source_path or file, line)}" if file else ""
+        source = (
+            f"{'>' if each.line == line else ' '}{each.line:>6} | {each.text}" for each in finding.context
+        )
+        label = "probably benign" if finding.benign else finding.category
+        if finding.message.rstrip(".") in result.message and finding is result.findings[0]:
+            lines = [*source, *(f"{name}: {text}" for name, text in facts(finding))]
+        else:
+            lines = [f"{label}{where}: {describe(finding)}", *source]
+        parts.append("\n".join(lines))
+    if (more := len(result.findings) - most_findings) > 0:
+        parts.append(f"And {more:,} more, which result.json holds.")
+    remarks = [
+        *(f"note: {text}" for text in result.notes),
+        *(f"not checked: {text}" for text in result.not_checked),
+        *([f"next: {result.next_step}"] if result.next_step else []),
+    ]
+    return printable("\n\n".join(filter(None, [*parts, "\n".join(remarks)])))

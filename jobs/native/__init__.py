@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.errors import GpuDoctorError
+from gpudoctor.files import cache_home
 from gpudoctor.process import run_child
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def sanitizer_api_flags(job: "JobContext") -> list[str]:
 
 
 def _cache_directory(job: "JobContext") -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "gpudoctor", "native")
+    cache = cache_home() / "native"
     try:
         cache.mkdir(parents=True, exist_ok=True)
         if (

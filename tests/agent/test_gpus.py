@@ -120,6 +120,8 @@ def test_jobs_choose_their_gpu_and_wait_for_a_busy_or_lost_one(fleet, cards):
     waiting = fleet.submit(job, placement=Placement(gpu_name="l4"))
     wait_until(lambda: fleet.agents[0].events("job-not-started"))
     assert fleet.client.job(waiting).state == "queued"
+    wait_until(lambda: "held by another process" in fleet.client.job(waiting).waiting)
+    assert "share_gpus" in fleet.client.job(waiting).waiting
     cards.change(1, processes=[])
     assert (fleet.ended(waiting).result.verdict, fleet.output(waiting).strip()) == ("clean", cards.l4)
 

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpudoctor.agent.local.artifacts import collect_artifacts, read_result
-from gpudoctor.agent.local.masking import Masker, mask_result
 from gpudoctor.agent.spool import Record, Spool
 from gpudoctor.diagnosis.evidence import Stop
 from gpudoctor.jobs.log_limit import Cap
 from gpudoctor.jobs.result import Result
 from gpudoctor.records import to_json
+from gpudoctor.remote.masking import Masker, mask_result
 from support.agents import write_files
 
 

@@ -397,3 +397,12 @@ def test_a_memcheck_that_proved_nothing_is_listed_with_the_tools_that_it_stopped
     result = replay("triage", env={"memcheck": "memcheck-hang-terminated"})
     assert "invalid addresses (memcheck)" in " ".join(result.not_checked)
     assert {skip.why for skip in result.skipped if skip.name == "racecheck"} == {"memcheck proved nothing"}
+
+
+def test_a_program_that_lacks_a_library_is_not_said_to_use_no_cuda(job, tmp_path):
+    (tmp_path / "a.c").write_text("int main() {}")
+    build = "gcc -shared a.c -o libown.so && gcc a.c -Wl,--no-as-needed -L. -lown -o app"
+    subprocess.run(build, shell=True, cwd=tmp_path, check=True)
+    status, result = job("sanitize", "--", "./app", tools=["compute-sanitizer"])
+    assert (status, "libown.so: cannot open" in result["message"]) == (3, True)
+    assert "LD_LIBRARY_PATH" in result["next_step"] and "no CUDA" not in result["next_step"]

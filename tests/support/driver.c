@@ -177,10 +177,15 @@ int cuInit(unsigned flags) { return ask(0, "cuda_init"); }
 int cuDriverGetVersion(int *out) ANSWER(ask(0, "cuda"), *out = values[0])
 int cuDeviceGetCount(int *out) ANSWER(ask(0, "count"), *out = values[0])
 int cuDeviceGet(int *out, int ordinal) { *out = ordinal; return 0; }
-int cuDevicePrimaryCtxRetain(void **out, int device) { return ask(current = device + 1, "context"); }
+int cuDevicePrimaryCtxRetain(void **out, int device) { return *out = values, ask(current = device + 1, "context"); }
 int cuDevicePrimaryCtxRelease_v2(void) { return 0; }
 int cuCtxSetCurrent(void) { return 0; }
-int cuCtxSynchronize(void) { return ask(current, "crash") ? 0 : values[0]; }
+/* A test's own "kernel", which makes the primary context active, and may leave it an error. */
+static int is_active, sticky_error;
+void stand_in_launch(int error) { is_active = 1, sticky_error = sticky_error ? sticky_error : error; }
+int cuCtxGetCurrent(void **out) { *out = NULL; return 0; }
+int cuDevicePrimaryCtxGetState(int device, int *flags, int *active) { *active = is_active; return 0; }
+int cuCtxSynchronize(void) { return ask(current, "crash") ? sticky_error : values[0]; }
 int cuModuleLoadData(void) { return ask(current, "no_ptx") ? 0 : values[0]; }
 int cuModuleGetFunction(char **out, void *module, char *name) { *out = strdup(name); return 0; }
 int cuMemGetInfo_v2(size_t *free, size_t *total) { *free = *total = 5 << 20; return 0; }

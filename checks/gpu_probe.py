@@ -1,4 +1,4 @@
-"""A child of the agent that prints who computes on each GPU, and its device node. It makes no context."""
+"""A child process that prints who computes on each GPU, and its device node. It makes no context."""
 
 import contextlib
 import json

@@ -1,0 +1,23 @@
+"""`gpudoctor mcp`: the MCP server."""
+
+import argparse
+from importlib.util import find_spec
+
+from gpudoctor.cli.output import set_examples
+from gpudoctor.errors import MissingExtraError
+
+
+def configure(parser: argparse.ArgumentParser, command: str) -> None:
+    parser.add_argument("--ssh-config", metavar="FILE", help="give this file to ssh -F")
+    set_examples(
+        parser, "gpudoctor mcp    # a coding agent starts this, and speaks to it on stdin and stdout"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
+        raise MissingExtraError("mcp", "The MCP server")
+    from gpudoctor.integrations.mcp_server import create_server
+
+    create_server(args.ssh_config).run("stdio")
+    return 0

@@ -1,0 +1,1 @@
+"""gpudoctor inside other tools: the pytest plugin and the MCP server. Both run jobs through `api`."""
