@@ -13,6 +13,7 @@ from gpudoctor.checks.expectations import FleetExpectations
 from gpudoctor.cli.main import COMMANDS, command_parser, overview, parse
 from gpudoctor.coordinator.settings import CoordinatorSettings
 from gpudoctor.remote.address import ConnectionSettings
+from gpudoctor.remote.ssh.backend import SshSettings
 from gpudoctor.settings import load_settings
 from support import CORPUS, EXAMPLES, ROOT, gpudoctor
 
@@ -23,6 +24,7 @@ TABLES = {
     "coordinator": CoordinatorSettings,
     "fleet": FleetExpectations,
     "slurm": SlurmSettings,
+    "ssh": SshSettings,
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
