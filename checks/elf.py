@@ -27,13 +27,13 @@ class Dynamic(NamedTuple):
     """The offset in the file at which its machine code ends. Linkers put constants after that."""
 
 
-def read_dynamic(path: str) -> Dynamic | None:
-    """None for a file that is missing, cut short or no 64-bit library."""
+def read_dynamic(path: str, origin: str | None = None) -> Dynamic | None:
+    """None for a file that is missing, cut short or no 64-bit library. `origin` replaces $ORIGIN."""
     if not os.path.isfile(path):
         return None
     try:
         with open(path, "rb", buffering=0) as file:
-            return _parse(file, os.path.dirname(path))
+            return _parse(file, origin or os.path.dirname(path))
     except (OSError, ValueError, OverflowError, StopIteration, struct.error):
         return None
 

@@ -1,5 +1,6 @@
 """Finds the source files that findings name, and adds their lines."""
 
+import dataclasses
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
@@ -39,6 +40,16 @@ def attach_sources(findings: Iterable[Finding], roots: Sequence[str | os.PathLik
             finding.context = [
                 SourceLine(first + n, text.rstrip()[:_LINE_CHARS]) for n, text in enumerate(shown)
             ]
+
+
+def find_sources_here(findings: Sequence[Finding], roots: Sequence[str | os.PathLike[str]]) -> None:
+    """For findings from another machine, whose `source_path` may have existed only there."""
+    attach_sources(findings, roots)
+    for finding in findings:
+        if os.path.isabs(finding.source_path or "") and not os.path.exists(finding.source_path or ""):
+            attach_sources([here := dataclasses.replace(finding, context=[])], roots)
+            if here.context == finding.context:
+                finding.source_path = here.source_path
 
 
 class _Files:

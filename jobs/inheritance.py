@@ -4,7 +4,7 @@ import dataclasses
 
 from gpudoctor.diagnosis.evidence import Suggestion
 from gpudoctor.errors import UsageError
-from gpudoctor.jobs import search_paths
+from gpudoctor.jobs import upload_variables
 from gpudoctor.jobs.kind import JobKind
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.options import TOOL_ARG
@@ -23,7 +23,7 @@ def inherited_options(
         *suggestion.options,
         *([] if _takes_tool_args(kind, spec) else [TOOL_ARG.flag]),
     }
-    given = {name: value for name, value in spec.env.items() if not name.startswith(search_paths.PREFIX)}
+    given = {name: value for name, value in spec.env.items() if not name.startswith(upload_variables.PREFIX)}
     public = dataclasses.replace(spec, env={name: given[name] for name in given if name not in secrets})
     flags = [
         (option.flag, None if option.is_switch else value)

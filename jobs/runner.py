@@ -19,9 +19,9 @@ from gpudoctor.jobs.preflight import Preflight
 from gpudoctor.jobs.program import require_file, require_program
 from gpudoctor.jobs.projects import purposes_to_build
 from gpudoctor.jobs.record import JobRecord
-from gpudoctor.jobs.search_paths import apply_prepended
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.supervisor import Sink, Supervisor
+from gpudoctor.jobs.upload_variables import apply_upload_variables
 
 if TYPE_CHECKING:
     from gpudoctor.jobs.result import Result
@@ -86,7 +86,8 @@ def run_in_this_process(
     # Where a parent ignored this signal, every child would seem to exit with code 0.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     workdir, record = Path.cwd(), JobRecord(spec)
-    env = _environment(spec, workdir)
+    env = _environment(spec)
+    record.notes += apply_upload_variables(env, workdir)
     purposes = [*spec.purposes(), *purposes_to_build(spec, workdir)]
     preflight = Preflight(
         purposes, spec.gpus, env, workdir, done_by_caller=preflighted, on_failure=cancel.set
@@ -158,9 +159,8 @@ def _result_of(record: JobRecord) -> "Result":
     return result
 
 
-def _environment(spec: JobSpec, workdir: Path) -> dict[str, str]:
+def _environment(spec: JobSpec) -> dict[str, str]:
     env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env}
-    apply_prepended(env, workdir)
     # An empty value hides the GPUs from a plain run, but not from the sanitizer.
     if not spec.gpus or env.get("CUDA_VISIBLE_DEVICES") == "":
         env["CUDA_VISIBLE_DEVICES"] = "-1"

@@ -44,7 +44,7 @@ def running_at(spans: Iterable[RunningTest], position: float, stack: str = "") -
     """`stack` decides between tests that ran side by side, and names a test whose fault came late."""
     begun = sorted((span for span in spans if span.start <= position), key=lambda span: span.start)[::-1]
     running = [span for span in begun if position < span.end]
-    functions = set(re.findall(r"\w+", stack))
+    functions = set(re.findall(r"\w+", re.sub(r"\S+\.py\b", "", stack)))  # A file may have a test's name.
 
     def is_on_stack(span: RunningTest) -> bool:
         return span.test.partition("[")[0].rpartition("::")[2] in functions

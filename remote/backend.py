@@ -17,6 +17,7 @@ from gpudoctor.jobs.suggestions import Flags
 from gpudoctor.records import to_data
 from gpudoctor.remote.protocol import Job, Placement
 from gpudoctor.remote.suggestions import render_for_job
+from gpudoctor.remote.upload_filter import checkout_of
 
 if TYPE_CHECKING:
     from gpudoctor.remote.client import Client
@@ -121,10 +122,11 @@ class CoordinatorBackend:
         assert job.result is not None
         render_for_job(job, self.connection)
         if job.result.findings:
-            from gpudoctor.diagnosis.sources import attach_sources
+            from gpudoctor.diagnosis.sources import find_sources_here
 
             programs = [cwd / word for word in job.spec.command[:2] if "/" in word]
-            attach_sources(job.result.findings, [cwd, *(program.parent for program in programs)])
+            above = [each for each in cwd.parents if each.is_relative_to(checkout_of(cwd) or cwd)]
+            find_sources_here(job.result.findings, [cwd, *(each.parent for each in programs), *above])
         return FinishedJob(job.result, directory, job_details(job))
 
     def _download(self, job: Job, directory: JobDirectory, control: JobControl) -> Job:

@@ -85,7 +85,7 @@ class LocalJobs:
 
     def prune(self, *, keep: int, older_than_s: float, dry_run: bool) -> dict[str, int]:
         """The size of each job that goes, by its id. One that runs never does."""
-        spared = list(itertools.islice(self._listed(), keep))
+        spared = list(self._listed())[:keep]
         # What is not listed goes along with the listed jobs of its time.
         newest = spared[-1].began_at() if spared else time.time()
         before = min(newest, time.time() - older_than_s)

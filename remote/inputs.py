@@ -1,34 +1,29 @@
 """Works out which local files a job needs, and the spec that finds them again on the GPU host."""
 
-import glob
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.projects import cargo_project, cmake_project, purposes_to_build
-from gpudoctor.jobs.search_paths import prepending
 from gpudoctor.jobs.spec import JobSpec
-from gpudoctor.remote.bundle import MAX_FILES, MAX_UNPACKED_BYTES, Manifest, Symlink
-from gpudoctor.remote.python_projects import (
-    built_modules,
-    import_roots,
-    possible_modules,
-    project_root,
-    pytest_arguments,
-)
+from gpudoctor.remote.bundle import Manifest, Symlink
+from gpudoctor.remote.command_words import arguments_of, inner_commands, shell_commands
+from gpudoctor.remote.python_inputs import add_python_inputs
 from gpudoctor.remote.references import (
     C_SUFFIXES,
     SHELL_SUFFIXES,
     cargo_directories,
-    module_files,
+    cmake_neighbours,
     referenced_files,
+    shell_script_text,
 )
-from gpudoctor.remote.shared_libraries import is_installed, own_libraries
-from gpudoctor.remote.upload_filter import holds_home, is_private, walk
+from gpudoctor.remote.selection import Selection, total_size
+from gpudoctor.remote.shared_libraries import is_installed
+from gpudoctor.remote.upload_filter import checkout_of, holds_home
 
 SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".jl", ".pl", ".rb", ".lua", ".js", ".R"}
 # Headers under these belong to the host's own toolchain.
@@ -49,7 +44,7 @@ class Inputs:
     """The directory here that the names in the bundle start from."""
 
     def size(self) -> int:
-        return _size(self.files.values())
+        return total_size(self.files.values())
 
 
 def gather_inputs(
@@ -59,46 +54,37 @@ def gather_inputs(
 
     With `hosts_programs`, an absolute path that is missing here, or installed software, names the host's.
     """
-    chosen = _Selection((cwd or Path.cwd()).resolve(), spec.env)
-    moved = spec.with_option_files(chosen.named_file)
-    moved.build.args = chosen.build_arguments(spec.build.args)
+    chosen = Selection((cwd or Path.cwd()).resolve(), spec.env)
+    words, moved = _Words(chosen), spec.with_option_files(chosen.named_file)
+    moved.build.args = words.build_arguments(spec.build.args)
     if spec.command:
-        _refuse_local_cmake_build(spec.command, chosen.cwd)
-        program, *arguments = spec.command
-        if not (hosts_programs and chosen.is_hosts_program(program)):
-            program = chosen.program(program)
-        if (tests := pytest_arguments(spec.command)) is not None:
-            arguments[len(arguments) - len(tests) :] = chosen.tests(tests)
-        chosen.modules(possible_modules(spec.command))
-        moved.command = [program, *map(chosen.argument, arguments)]
-    moved.tool_args = [chosen.argument(word) for word in spec.tool_args]
+        moved.command = words.command(spec.command, hosts_programs)
+    moved.tool_args = [words.argument(word) for word in spec.tool_args]
     for pattern in include:
         chosen.include(pattern)
-    # An old copy of an expected output would pass for the job's own.
-    for expected in moved.expect.files:
-        chosen.files.pop(chosen.locate(expected.output), None)
+    for output in (chosen.locate(expected.output) for expected in moved.expect.files):
+        # An old copy of an expected output would pass for the job's own.
+        chosen.files.pop(output, None)
+        if output.parent.is_dir() and chosen.cwd in output.parent.parents:
+            chosen.empty_directories.append(output.parent)
     chosen.check_size()
-    moved.env |= chosen.search_paths()
+    moved.env |= chosen.variables()
     root = Path(os.path.commonpath([chosen.cwd, *chosen.files]))
     return Inputs(
         moved,
         {path.relative_to(root).as_posix(): source for path, source in chosen.files.items()},
         Manifest(chosen.cwd.relative_to(root).as_posix()),
-        {path: why for path, why in chosen.left_out.items() if path not in chosen.files},
+        chosen.missing(),
         purposes_to_build(spec, chosen.cwd),
         root,
     )
 
 
-def _size(sources: Iterable[Path | Symlink]) -> int:
-    return sum(source.stat().st_size for source in sources if isinstance(source, Path))
-
-
 def _refuse_local_cmake_build(command: Sequence[str], cwd: Path) -> None:
     """Its files name this machine's paths. Without them ctest finds no test, and exits with 0."""
-    if command[0] != "ctest":
+    if (arguments := arguments_of("ctest", command)) is None:
         return
-    words = [part for word in command[1:] for part in re.split(r"(?<=^--test-dir)=", word)]
+    words = [part for word in arguments for part in re.split(r"(?<=^--test-dir)=", word)]
     at = words.index("--test-dir") if "--test-dir" in words[:-1] else len(words)
     directory, rest = "".join(words[at + 1 : at + 2]), [*words[:at], *words[at + 2 :]]
     start = (cwd / directory).resolve()
@@ -111,118 +97,78 @@ def _refuse_local_cmake_build(command: Sequence[str], cwd: Path) -> None:
         )
 
 
-class _Selection:
-    """Methods that take a word of the command line return the word to use on the GPU host."""
+class _Words:
+    """Each method takes words of the command line, chooses their files, and returns them for the GPU host."""
 
-    def __init__(self, cwd: Path, env: Mapping[str, str]) -> None:
-        self.cwd = cwd
-        self.files: dict[Path, Path | Symlink] = {}
-        self.left_out: dict[Path, str] = {}
-        self._project = project_root(cwd) or cwd
-        self._import_roots = import_roots(cwd, env, os.environ)
-        named = (each.get("LD_LIBRARY_PATH", "").split(os.pathsep) for each in (env, os.environ))
-        self._library_path = [cwd / directory for each in named for directory in each if directory]
-        self._library_directories: list[Path] = []
-        self._followed: set[Path] = set()
-        self._directories: list[Path] = []
+    def __init__(self, chosen: Selection) -> None:
+        self._chosen, self._cwd = chosen, chosen.cwd
         self._header_directories: list[Path] = []
 
-    def locate(self, name: str | Path) -> Path:
-        """The real directory, and the name as written: a program may be a link that goes by its own name."""
-        path = self.cwd / name
-        return path.resolve() if os.path.isdir(path) else Path(os.path.realpath(path.parent), path.name)
+    def command(self, command: Sequence[str], hosts_programs: bool) -> list[str]:
+        _refuse_local_cmake_build(command, self._cwd)
+        program, *arguments = add_python_inputs(self._chosen, command)
+        if not (hosts_programs and self._is_hosts_program(program)):
+            program = self._program(program)
+        moved = [program, *map(self.argument, arguments)]
+        scripts = [
+            shell_script_text(path) for path in map(self._chosen.locate, moved) if path in self._chosen.files
+        ]
+        for inner in (*inner_commands(command), *(each for text in scripts for each in shell_commands(text))):
+            add_python_inputs(self._chosen, inner)
+            if os.path.isfile(self._cwd / "CMakeCache.txt"):  # Elsewhere a script may make its own build.
+                _refuse_local_cmake_build(inner, self._cwd)
+        return moved
 
-    def is_hosts_program(self, word: str) -> bool:
-        if "/" not in word or word.endswith(".cu") or os.path.isdir(path := self.locate(word)):
+    def _is_hosts_program(self, word: str) -> bool:
+        if "/" not in word or word.endswith(".cu") or os.path.isdir(path := self._chosen.locate(word)):
             return False
         if os.path.isabs(word):
-            return not os.path.exists(path) or is_installed(path, self._project)
-        if is_installed(path, self._project):
+            return not os.path.exists(path) or is_installed(path, self._chosen.project)
+        if is_installed(path, self._chosen.project):
             raise UsageError(
                 f"{word} is part of an environment on this machine, which cannot be uploaded.",
                 "Name the host's program by its absolute path there.",
             )
         return False
 
-    def program(self, word: str) -> str:
-        path = self.locate(word)
-        is_project = word in _PROJECT_FILES or cargo_project(word, self.cwd) or cmake_project(word, self.cwd)
+    def _program(self, word: str) -> str:
+        path = self._chosen.locate(word)
+        is_project = (
+            word in _PROJECT_FILES or cargo_project(word, self._cwd) or cmake_project(word, self._cwd)
+        )
         if not ("/" in word or word in (".", "..") or word.endswith(".cu") or is_project):
             return word
         if path.is_dir() or (path.name in _PROJECT_FILES and path.is_file()):
             self._add_project(path if path.is_dir() else path.parent)
         elif path.is_file():
-            scripts = {".py": [path.parent], **{each: [self.cwd, path.parent] for each in SHELL_SUFFIXES}}
-            self.add_source(path, scripts.get(path.suffix, self._header_directories))
-            self.files[path] = path
+            scripts = {".py": [path.parent], **{each: [self._cwd, path.parent] for each in SHELL_SUFFIXES}}
+            self._chosen.add_source(path, scripts.get(path.suffix, self._header_directories))
+            self._chosen.files[path] = path
         else:
             raise GpuDoctorError(
                 f"The program {word} does not exist here.",
                 "A path is uploaded from this machine; a bare name is looked up on the GPU host.",
                 reason="program-missing",
             )
-        relative = self._relative(path)
+        relative = self._chosen.relative(path)
         return relative if relative.startswith("..") or relative == "." else f"./{relative}"
-
-    def tests(self, arguments: Sequence[str]) -> list[str]:
-        """Adds the projects of the tests that pytest's arguments name, or else the one that it starts in."""
-        moved, named = list(arguments), []
-        for index, word in enumerate(arguments):
-            name, *test = re.split("(::)", word, maxsplit=1)
-            path = self.locate(name)
-            holds_tests = os.path.isdir(path) and any(path.glob("test*"))
-            is_near = path.is_relative_to(self._project) or not os.path.isabs(name)
-            if name and is_near and (holds_tests or (path.suffix == ".py" and os.path.isfile(path))):
-                named.append(path)
-            if name and is_near and os.path.isabs(name) and os.path.exists(path):
-                moved[index] = "".join([self._relative(path), *test])
-        for path in named:
-            self._add_python_project(path if path.is_dir() else path.parent)
-            self.add_source(path, [path.parent, self.cwd])
-        if not named and (project_root(self.cwd) or any(self.cwd.glob("*test*"))):
-            self._add_python_project(self.cwd)
-        return moved
-
-    def modules(self, names: Iterable[str]) -> None:
-        for name in names:
-            for directory in (self.cwd, *self._import_roots):
-                if found := list(module_files(directory, f"{name}.__main__")):
-                    top = directory / name.partition(".")[0]
-                    if project_root(self.cwd) or top.is_dir():
-                        self._add_whole(project_root(self.cwd) or top)
-                    for module in found:
-                        self.add_source(module, [directory])
-
-    def search_paths(self) -> dict[str, str]:
-        """The environment variables with which the job finds its packages and libraries on the host."""
-        modules = [path for path in self.files if path.suffix == ".py"]
-        roots = (root for root in self._import_roots if any(each.is_relative_to(root) for each in modules))
-        return {
-            **prepending("PYTHONPATH", map(self._relative, roots)),
-            **prepending("LD_LIBRARY_PATH", map(self._relative, self._library_directories)),
-        }
-
-    def named_file(self, word: str) -> str:
-        path = self.locate(word)
-        if not path.is_file():
-            raise GpuDoctorError(
-                f"The file {word} does not exist here.", "Check its path.", reason="file-missing"
-            )
-        self.files[path] = path
-        return self._relative(path)
 
     def argument(self, word: str) -> str:
         """A script goes wherever it is. Another file goes only by a relative path within this directory."""
         flag, equals, name = word.rpartition("=") if word.startswith("-") else ("", "", word)
-        if not os.path.isfile(self.cwd / name):
+        if name and not os.path.isabs(name) and os.path.isdir(self._cwd / name):
+            self._name_directory(self._chosen.locate(name))
+        if not os.path.isfile(self._cwd / name):
             return word
-        path = self.locate(name)
-        is_nearby = not os.path.isabs(name) and path.is_relative_to(self.cwd)
+        path = self._chosen.locate(name)
+        is_nearby = not os.path.isabs(name) and path.is_relative_to(self._cwd)
         if not (is_nearby or path.suffix in SCRIPT_SUFFIXES):
             return word
-        self.add_source(path, [path.parent])
+        self._chosen.add_source(path, [path.parent])
         return (
-            word if os.path.normpath(name) == self._relative(path) else flag + equals + self._relative(path)
+            word
+            if os.path.normpath(name) == self._chosen.relative(path)
+            else flag + equals + self._chosen.relative(path)
         )
 
     def build_arguments(self, words: Sequence[str]) -> list[str]:
@@ -234,96 +180,36 @@ class _Selection:
             if (
                 names_directory
                 and name
-                and os.path.isdir(self.cwd / name)
+                and os.path.isdir(self._cwd / name)
                 and not name.startswith(_SYSTEM_DIRECTORIES)
             ):
-                self._header_directories.append(self.locate(name))
-                moved[index] = flag + self._relative(self.locate(name))
+                self._header_directories.append(self._chosen.locate(name))
+                moved[index] = flag + self._chosen.relative(self._chosen.locate(name))
         for index, word in enumerate(words):
-            if Path(word).suffix in {*C_SUFFIXES, ".o", ".a"} and not word.startswith(
-                ("-", *_SYSTEM_DIRECTORIES)
-            ):
-                moved[index] = self.named_file(word)
-                for header in referenced_files(self.locate(word), self._header_directories):
-                    self.add_source(header, self._header_directories)
+            is_value = words[index - 1 : index] == ["-D"] or word.startswith(("-", *_SYSTEM_DIRECTORIES))
+            if Path(word).suffix in {*C_SUFFIXES, ".o", ".a"} and not is_value:
+                moved[index] = self._chosen.named_file(word)
+                for header in referenced_files(self._chosen.locate(word), self._header_directories):
+                    self._chosen.add_source(header, self._header_directories)
         return moved
 
-    def include(self, pattern: str) -> None:
-        """Only a file named in full goes although it looks private."""
-        if os.path.isfile(self.cwd / pattern):
-            self.named_file(pattern)
-            return
-        exists = os.path.isdir(self.cwd / pattern)
-        matches = [pattern] if exists else glob.glob(pattern, root_dir=self.cwd, recursive=True)
-        if not matches:
-            raise GpuDoctorError(
-                f"--include {pattern} matches nothing.", "Check the path.", reason="file-missing"
-            )
-        for path in map(self.locate, matches):
-            if not exists and is_private(path):
-                self.left_out[path] = "private"
-            elif path.is_dir():
-                self._add_directory(path, gitignore=path in (self.cwd, *self.cwd.parents))
-            elif path.is_file():
-                self.files[path] = path
-
-    def add_source(self, source: Path, search: Sequence[Path]) -> None:
-        """Add a file and, in turn, the local headers, modules or shared libraries that it refers to."""
-        pending = [source]
-        while pending:
-            path = Path(os.path.normpath(pending.pop()))
-            if path in self._followed or not path.is_file():
-                continue
-            self._followed.add(path)
-            if is_private(path):
-                self.left_out[path] = "private"
-                continue
-            self.files[path] = path
-            also = self._import_roots if path.suffix == ".py" else []
-            pending.extend(referenced_files(path, [*search, *also]))
-            for library in own_libraries(path, self._library_path, self._project):
-                self.files[library] = library
-                self._library_directories.append(library.parent)
-
-    def check_size(self) -> None:
-        if len(self.files) > MAX_FILES or _size(self.files.values()) > MAX_UNPACKED_BYTES:
-            raise GpuDoctorError(
-                f"The job's inputs pass {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB.",
-                "List what it does not need in .gitignore, and keep data sets in a named environment.",
-                reason="too-large",
-            )
-
     def _add_project(self, directory: Path) -> None:
-        pending = [directory]
+        pending, top = [directory], checkout_of(directory) or directory.parent
         while pending:
-            crate = pending.pop()
-            if crate not in self._directories:
-                self._directories.append(crate)
-                self._add_directory(crate, gitignore=True, rebuilt=["CMakeCache.txt"])
-                pending.extend(path.resolve() for path in cargo_directories(crate))
+            if not self._chosen.add_project(project := pending.pop(), rebuilt=["CMakeCache.txt"]):
+                continue
+            pending.extend(path.resolve() for path in cargo_directories(project))
+            for path in cmake_neighbours(project):
+                if not path.is_dir():
+                    self._chosen.add_source(path, [])
+                elif path.is_relative_to(top) and not holds_home(path):
+                    pending.append(path)
 
-    def _add_python_project(self, tests: Path) -> None:
-        """Where no project is marked, the tests import from the directory that pytest starts in."""
-        is_near = tests.is_relative_to(self.cwd) and not holds_home(self.cwd)
-        above = tests.parent if tests.name in ("test", "tests") else tests
-        candidates = (project_root(tests) or (self.cwd if is_near else above), tests)
-        if directory := next((each for each in candidates if not holds_home(each)), None):
-            self._add_whole(directory)
-
-    def _add_whole(self, directory: Path) -> None:
-        if directory not in self._directories:
-            self._directories.append(directory)
-            self._add_directory(directory, gitignore=True)
-            for module in built_modules(list(self.files)):
-                self.add_source(module, [])
-
-    def _add_directory(self, directory: Path, *, gitignore: bool, rebuilt: Sequence[str] = ()) -> None:
-        for path in walk(directory, self.left_out, gitignore=gitignore, rebuilt=rebuilt):
-            is_link = path.is_symlink()
-            source = Symlink(os.path.relpath(os.path.realpath(path), path.parent)) if is_link else path
-            self.files.setdefault(path, source)
-            if len(self.files) > MAX_FILES:
-                self.check_size()
-
-    def _relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.cwd)).as_posix()
+    def _name_directory(self, directory: Path) -> None:
+        """It may be for output, or hold a data set. So it arrives empty, and the result says so."""
+        if self._cwd in directory.parents and not any(
+            directory in each.parents for each in self._chosen.files
+        ):
+            self._chosen.empty_directories.append(directory)
+            if any(directory.iterdir()):
+                self._chosen.left_out[directory] = "the files in that directory"

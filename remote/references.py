@@ -1,5 +1,6 @@
-"""The local files that a source file or a Cargo project refers to, and so needs beside it."""
+"""The local files that a source file or a project refers to, and so needs beside it."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n\0]+)[">]', re.M
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|[\w., \t*]+)", re.MULTILINE
 )
+_CMAKE_PATH = re.compile(r"(?:\.\./)+\w[\w./+-]*")
 _CARGO_PATH = re.compile(r"""\bpath\s*=\s*["'](\.\.[^"'\n\0]*)["']""")
 
 
@@ -40,6 +42,8 @@ def module_files(directory: Path, dotted_name: str) -> Iterator[Path]:
     """Every file under `directory` that importing `dotted_name` runs."""
     for part in filter(None, dotted_name.split(".")):
         yield from filter(Path.is_file, (directory / f"{part}.py", directory / part / "__init__.py"))
+        if part.isidentifier():
+            yield from (*directory.glob(f"{part}.so"), *directory.glob(f"{part}.*.so"))
         directory /= part
 
 
@@ -57,6 +61,17 @@ def cargo_directories(project: Path) -> Iterator[Path]:
         ):
             yield directory
             return
+
+
+def cmake_neighbours(project: Path) -> Iterator[Path]:
+    """The files and directories outside `project` that its CMakeLists.txt names by a relative path."""
+    if (project / "CMakeLists.txt").is_file():
+        named = _CMAKE_PATH.findall(re.sub("#.*", "", _text(project / "CMakeLists.txt")))
+        yield from filter(os.path.exists, ((project / name).resolve() for name in named))
+
+
+def shell_script_text(path: Path) -> str:
+    return _text(path) if path.suffix in SHELL_SUFFIXES else ""
 
 
 def _text(path: Path) -> str:

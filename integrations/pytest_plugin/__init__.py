@@ -46,7 +46,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", f"{PLAIN_MARKER}: with --gpudoctor, run this test without the sanitizer"
     )
-    if config.option.gpudoctor and not (config.option.collectonly or config.pluginmanager.has_plugin(WORKER)):
+    runs_none = config.option.collectonly or config.option.setuponly or config.option.setupplan
+    if config.option.gpudoctor and not (runs_none or config.pluginmanager.has_plugin(WORKER)):
         from gpudoctor.integrations.pytest_plugin.delegation import take_over
 
         take_over(config)

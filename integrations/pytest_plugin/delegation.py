@@ -15,7 +15,7 @@ from gpudoctor.checks import preflight
 from gpudoctor.integrations.pytest_plugin import PLAIN_MARKER
 from gpudoctor.integrations.pytest_plugin.outcomes import TestOutcome
 from gpudoctor.integrations.pytest_plugin.process import TestProcess, TestRun
-from gpudoctor.integrations.pytest_plugin.summary import Summary, note_checked
+from gpudoctor.integrations.pytest_plugin.summary import DELEGATED, Summary, note_checked
 from gpudoctor.jobs.preflight import require_passing
 from gpudoctor.jobs.spec import DEFAULT_TIMEOUT_S, SanitizeOptions
 from gpudoctor.jobs.suggestions import Origin, render_suggestions
@@ -30,6 +30,10 @@ def take_over(config: pytest.Config) -> None:
         raise pytest.UsageError("Give --gpudoctor-timeout a number of seconds above 0.")
     if config.getoption("usepdb", False) or config.getoption("trace", False):
         raise pytest.UsageError("--gpudoctor runs the tests in another process, which pdb cannot reach.")
+    # syrupy, in this process, sees no snapshot in use, and would delete them all.
+    if config.getoption("update_snapshots", False):
+        raise pytest.UsageError("Update snapshots in a run without --gpudoctor.")
+    config.option.warn_unused_snapshots = True
     if not hasattr(config, "workerinput"):
         try:
             require_passing(preflight(["sanitize"]))
@@ -59,8 +63,6 @@ class Delegation:
             run, outcome = self._run(item, nextitem)
         except (api.GpuDoctorError, OSError) as error:
             pytest.exit(f"--gpudoctor cannot run the tests: {error}", pytest.ExitCode.INTERNAL_ERROR)
-        if run.exit:
-            pytest.exit(*run.exit)
         for message, category, file, line in run.warnings:
             warning = warnings.WarningMessage(message, _category_named(category), file, line)
             recorded = {
@@ -71,8 +73,11 @@ class Delegation:
             }
             item.ihook.pytest_warning_recorded.call_historic(kwargs=recorded)
         for report in outcome.reports:
+            vars(report).setdefault(DELEGATED, {})
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        if run.exit:
+            pytest.exit(run.exit[0], pytest.ExitCode.TESTS_FAILED if outcome.failed else run.exit[1])
         return True
 
     def pytest_sessionfinish(self) -> None:
@@ -135,17 +140,19 @@ class Delegation:
             "path": self._import_path,
             "argv": sys.argv,
             "args": list(started.args),
-            "basetemp": self._option.basetemp,
+            "options": {name: getattr(self._option, name, None) for name in ("basetemp", "randomly_seed")},
             "workerinput": getattr(self._config, "workerinput", None),
         }
         spec = dataclasses.replace(self._spec(is_sanitized, []), timeout=SESSION_TIMEOUT_S)
+        # Or parameters from a set would change places in each fresh process, under the same ids.
+        spec.env["PYTHONHASHSEED"] = os.environ.get("PYTHONHASHSEED", "0")
         timeout_s = self._option.gpudoctor_timeout or DEFAULT_TIMEOUT_S
         show = _show if self._config.getoption("capture", "no") in ("no", "tee-sys") else None
         return TestProcess(spec, started.dir, setup, timeout_s, show)
 
     def _finish(self, item: pytest.Item, run: TestRun) -> tuple[TestRun, api.Result]:
         assert self._process
-        run, result = self._process.finish(item.nodeid, run)
+        run, result = self._process.finish(run)
         self._process = None
         path = os.path.relpath(item.path, self._config.invocation_params.dir)
         test = "::".join([path, *item.nodeid.split("::")[1:]])

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Iterator
+from ctypes import CDLL  # Taken now, since a test may replace it with a mock.
 from typing import NamedTuple
 
 
@@ -15,7 +16,7 @@ class GpuState(NamedTuple):
 def synchronize() -> GpuState:
     """It neither loads the driver nor makes a context, so a test that uses no GPU stays one."""
     try:
-        driver = ctypes.CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
+        driver = CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
     except OSError:
         return GpuState()
     count, own = ctypes.c_int(), ctypes.c_void_p()
@@ -27,7 +28,7 @@ def synchronize() -> GpuState:
     return GpuState(bool(statuses), next(filter(None, statuses), None))
 
 
-def _synchronize_primaries(driver: ctypes.CDLL, count: int, own: ctypes.c_void_p) -> Iterator[int]:
+def _synchronize_primaries(driver: CDLL, count: int, own: ctypes.c_void_p) -> Iterator[int]:
     """The runtime API's contexts, which other threads may be using."""
     for ordinal in range(count):
         device, flags, is_active, context = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int(), ctypes.c_void_p()

@@ -7,6 +7,7 @@ import pytest
 
 from gpudoctor.api import Result
 from gpudoctor.diagnosis.lookup import look_up
+from gpudoctor.integrations.pytest_plugin import PLAIN_MARKER
 from gpudoctor.integrations.pytest_plugin.process import TestRun
 from gpudoctor.jobs.formats.text import plain_report
 
@@ -18,14 +19,21 @@ class TestOutcome:
         self._item, self._run = item, run
         self.reports = list(map(self._restored, run.reports))
         self.keeps_directory = False
-        phases = [report.when for report in self.reports]
-        if not phases or (phases == ["setup"] and self.reports[0].passed):
-            self.reports = [*(self.reports or [self._passed("setup")]), self._passed("call")]
-        if "teardown" not in phases:
-            self.reports.append(self._passed("teardown"))
-        if run.trouble:
-            self._fail(run.trouble)
-        elif run.gpu.error and not run.failed:
+        own = {
+            report.when: report for report in self.reports if not hasattr(report, "context")
+        }  # No subtests.
+        lacks_call = "call" not in own and ("setup" not in own or own["setup"].passed)
+        for when in ("setup", "call", "teardown"):
+            if when not in own and (lacks_call or when != "call"):
+                own[when] = self._passed(when)
+                self.reports.append(own[when])
+        self.reports.sort(key=lambda report: report.when == "teardown")
+        self._main = own.get("call") or own["setup"]
+        if run.exit and lacks_call:
+            self._main.outcome, self._main.longrepr = "skipped", (str(item.path), 0, run.exit[0])
+        elif run.trouble or lacks_call:
+            self._fail(run.trouble or "The test gave no report.")
+        elif run.gpu.error and not (run.failed or item.get_closest_marker(PLAIN_MARKER)):
             known = look_up(str(run.gpu.error))
             self._fail(f"The test's GPU work failed: {known.title if known else run.gpu.error}.")
 
@@ -39,22 +47,23 @@ class TestOutcome:
         if result.verdict == "findings":
             self._fail(text)
         else:
-            self._main().sections.append(("gpudoctor", f"The sanitizer found no cause. {text}"))
+            self._main.sections.append(("gpudoctor", f"The sanitizer found no cause. {text}"))
 
     def add_result(self, result: Result, directory: Path, *, is_sanitized: bool, used_gpu: bool) -> None:
         """From the job that ended after this test, and that may have run others before it."""
-        if result.verdict == "clean" or (result.reason == "no-cuda-call" and not (used_gpu or self.failed)):
+        is_provoked = self._run.gpu.error and not is_sanitized and self._item.get_closest_marker(PLAIN_MARKER)
+        is_idle = result.reason == "no-cuda-call" and not (used_gpu or self.failed)
+        if is_provoked or ((result.verdict == "clean" or is_idle) and not self._run.session_failed):
             return
         text, self.keeps_directory = _text(result, directory), True
         tests = {finding.test for finding in result.findings if not finding.benign}
-        is_own = self._is_among(tests) or (None in tests and self._run.harmed_its_process)
-        if result.verdict == "findings" and is_sanitized and is_own:
+        has_findings = result.verdict == "findings" and is_sanitized
+        if has_findings and (self._is_among(tests) or (None in tests and self._run.harmed_its_process)):
             self._fail(text)
-        elif self._run.failed or self._run.trouble or self._run.gpu.error:
-            if result.verdict == "findings" and is_sanitized:
-                self._fail_teardown(text, tests)
-            else:
-                self._main().sections.append(("gpudoctor", text))
+        elif self.failed and not has_findings:
+            self._main.sections.append(("gpudoctor", text))
+        elif result.verdict == "clean" or is_idle:
+            self._fail_teardown(f"That process failed at its end. See output.log in {directory}.", tests)
         else:
             self._fail_teardown(text, tests)
 
@@ -68,15 +77,11 @@ class TestOutcome:
         self._fail(f"gpudoctor cannot pass {subject}: {text}", self.reports[-1])
 
     def _fail(self, text: str, report: pytest.TestReport | None = None) -> None:
-        report = report or self._main()
+        report = report or self._main
         if report.failed:
             report.sections.insert(0, ("What the test showed", report.longreprtext))
-        is_expected = hasattr(report, "wasxfail")
-        report.outcome, report.longrepr = "skipped" if is_expected else "failed", text
-
-    def _main(self) -> pytest.TestReport:
-        """The call's, or that of a setup which left no call to make."""
-        return [report for report in self.reports if report.when != "teardown"][-1]
+        vars(report).pop("wasxfail", None)  # What an xfail expects is not known to be this.
+        report.outcome, report.longrepr = "failed", text
 
     def _passed(self, when: Literal["setup", "call", "teardown"]) -> pytest.TestReport:
         item = self._item

@@ -1,6 +1,7 @@
 """A job whose program is a second pytest, which runs this one's tests on request."""
 
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -28,6 +29,7 @@ _POLL_S = 0.05
 _LOG_BYTES = 4 << 20
 _BANNER = b"========= COMPUTE-SANITIZER\n"
 _NOT_COLLECTED = "The tests' process did not collect this test. Is its id the same in every run?"
+_FAULT_AT_IMPORT = "Collecting the tests, before any ran, caused a GPU error."
 _NO_START = "The tests' process ended before it could run one. See output.log in the job's directory."
 _START = "import sys; sys.path[:] = {path}; from {package}.worker import main; main(sys.argv[1])"
 
@@ -45,6 +47,8 @@ class TestRun:
     """Whether the sanitizer wrote something about it that may matter."""
     exit: list[Any] | None = None
     """The arguments of a call of `pytest.exit`."""
+    session_failed: bool = False
+    """Whether its process then failed by itself, as by a fixture's teardown or a plugin's last check."""
 
     @property
     def failed(self) -> bool:
@@ -52,11 +56,11 @@ class TestRun:
 
     @property
     def harmed_its_process(self) -> bool:
-        return bool(self.trouble or self.gpu.error or self.is_reported)
+        return bool(self.trouble or self.gpu.error or self.is_reported or self.exit)
 
 
 class TestProcess:
-    """A job may start its program again, under another tool or other settings. That repeats the last test."""
+    """A job may start its program again, under another tool or other settings. That repeats its tests."""
 
     def __init__(
         self,
@@ -67,11 +71,12 @@ class TestProcess:
         on_output: Callable[[bytes], None] | None,
     ) -> None:
         self.directory = JobDirectory.create("pytest").path
-        self.used_gpu = self.has_collected = False
+        self.used_gpu = self.has_collected = self._has_findings = False
         self._setup, self._timeout_s = setup, timeout_s
         self._worker: Connection[Any, Any] | None = None
         self._log: str | None = None
         self._log_offset = self._benign_reports = 0
+        self._tests: list[str] = []
         self._cancel, self._resources = threading.Event(), contextlib.ExitStack()
         private = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="gpudoctor-", dir="/tmp"))
         self._listener = self._resources.enter_context(socket.socket(socket.AF_UNIX))
@@ -89,9 +94,19 @@ class TestProcess:
         )
 
     def run_test(self, test: str, next_test: str | None) -> TestRun:
+        self._tests.append(test)
+        return self._run(test, next_test)
+
+    def _run(self, test: str, next_test: str | None) -> TestRun:
         run, deadline = TestRun(), time.monotonic() + self._timeout_s
         try:
             worker = self._worker or self._accept(deadline)
+            if not self.has_collected:
+                run.gpu = GpuState(*self._hear(worker, deadline)["collected"])
+                run.is_reported = self._has_new_reports()
+                if run.gpu.error or self._has_findings:
+                    return replace(run, trouble=_FAULT_AT_IMPORT)
+                self.has_collected = True
             self._tell(test=test, next=next_test)
             while "done" not in (said := self._hear(worker, deadline)):
                 if "missing" in said:
@@ -99,28 +114,26 @@ class TestProcess:
                     return run
                 run.reports += [said["report"]] if "report" in said else []
                 run.warnings += [said["warning"]] if "warning" in said else []
-                self.has_collected |= "collected" in said
                 run.exit = said.get("exit", run.exit)
             run.gpu = GpuState(*said["done"])
         except TimeoutError:
             run.trouble = f"The test had not ended after {self._timeout_s:g} s (--gpudoctor-timeout)."
             self._cancel.set()
-        except (EOFError, OSError):
-            run.trouble = "The test ended its process." if self.has_collected else _NO_START
+        except (EOFError, OSError, KeyError):
+            run.trouble = (
+                _NO_START if not self.has_collected else None if run.exit else "The test ended its process."
+            )
         self.used_gpu |= run.gpu.is_used
         if self._log and run.gpu.is_used:
             time.sleep(SETTLE_S)
-        run.is_reported = self._has_new_reports()
+        run.is_reported |= self._has_new_reports()
         return run
 
-    def finish(self, test: str, run: TestRun) -> tuple[TestRun, api.Result]:
-        """Ends the job. Returns the run of `test` that counts: the last under the first tool."""
+    def finish(self, run: TestRun) -> tuple[TestRun, api.Result]:
+        """Ends the job after `run`. Of that test's runs, the last under the first tool counts."""
         first_log, latest = self._log, run
         while self._worker:
-            with contextlib.suppress(OSError):
-                self._tell(exit_code=int(latest.failed or bool(latest.gpu.error or latest.trouble)))
-            self._worker.close()
-            self._worker = None
+            self._dismiss(self._worker, latest)
             try:
                 self._accept(time.monotonic() + self._timeout_s)
             except TimeoutError:
@@ -128,7 +141,8 @@ class TestProcess:
             except (EOFError, OSError):
                 break
             else:
-                latest = self.run_test(test, None)
+                for test, next_test in itertools.zip_longest(self._tests, self._tests[1:]):
+                    latest = self._run(test, next_test)
                 run = latest if self._log == first_log else run
         # A process that has not connected by now never will, and the job's own deadlines bound this.
         result = self._job.result()
@@ -140,6 +154,16 @@ class TestProcess:
         if self._worker:
             self._worker.close()
         self._resources.close()
+
+    def _dismiss(self, worker: "Connection[Any, Any]", last: TestRun) -> None:
+        deadline = time.monotonic() + self._timeout_s
+        said: dict[str, Any] = {}
+        with contextlib.closing(worker), contextlib.suppress(EOFError, OSError):
+            self._tell(exit_code=int(last.failed or bool(last.gpu.error or last.trouble)))
+            while "status" not in said:
+                said = self._hear(worker, deadline)
+        last.session_failed = said.get("status") != 0 and not last.exit
+        self._worker = None
 
     def _accept(self, deadline: float) -> "Connection[Any, Any]":
         self._await(self._listener, deadline)
@@ -178,5 +202,6 @@ class TestProcess:
         reader.feed(_BANNER + text.replace(_BANNER, b""))
         findings = reader.finish().findings
         self._benign_reports += sum(finding.count for finding in findings)
-        is_benign = findings and all(finding.benign for finding in findings) and len(text) < _LOG_BYTES
+        self._has_findings |= not all(finding.benign for finding in findings)
+        is_benign = findings and not self._has_findings and len(text) < _LOG_BYTES
         return not is_benign or self._benign_reports > PRINT_LIMIT // 2

@@ -1,11 +1,15 @@
 """The pytest that runs the tests, inside a job. It collects as its parent did, and runs what it is told."""
 
-import json
+import contextlib
 import os
 import sys
 import warnings
 from collections.abc import Generator
+
+# Taken now, since a test may replace them with mocks.
+from json import dumps, loads
 from multiprocessing.connection import Client, Connection
+from os import getpid
 from typing import Any
 
 import pytest
@@ -19,6 +23,8 @@ _PARENTS_OPTIONS = {
     "htmlpath": None,
     "report_log": None,
     "cacheclear": False,
+    "lf": False,
+    "log_file_mode": "a",
     "maxfail": 0,
     "stepwise": False,
     "stepwise_skip": False,
@@ -32,14 +38,14 @@ class Worker:
     __name__ = WORKER
 
     def __init__(self, parent: "Connection[Any, Any]", setup: dict[str, Any]) -> None:
-        self._parent, self._setup, self._pid = parent, setup, os.getpid()
+        self._parent, self._setup, self._pid = parent, setup, getpid()
         self._state = GpuState()
         self._collection_errors: list[str] = []
         self.exit_code = 1
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, None, None]:
-        vars(config.option).update(_PARENTS_OPTIONS, basetemp=self._setup["basetemp"])
+        vars(config.option).update(_PARENTS_OPTIONS, **self._setup["options"])
         if self._setup["workerinput"]:
             vars(config).update(workerinput=self._setup["workerinput"], workeroutput={})
         self._config = config
@@ -63,15 +69,16 @@ class Worker:
             # Under --dist loadgroup, xdist adds the group to the id.
             return items.get(nodeid) or items.get(nodeid.rpartition("@")[0]) if nodeid else None
 
-        self._send(collected=len(items))
-        while "exit_code" not in (order := json.loads(self._parent.recv_bytes())):
+        self._send(collected=synchronize())
+        while "exit_code" not in (order := loads(self._parent.recv_bytes())):
             if item := find(order["test"]):
                 self._state = GpuState()
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=find(order["next"]))
                 self._send(done=self._synchronized())
             else:
                 self._send(missing="\n".join(self._collection_errors))
-        self.exit_code = order["exit_code"]
+        # The parent has those failures. Whatever now fails the session is news to it.
+        self.exit_code, session.testsfailed = order["exit_code"], 0
         return True
 
     @pytest.hookimpl(tryfirst=True)
@@ -94,23 +101,30 @@ class Worker:
             self._send(warning=[str(warning_message.message), warning_message.category.__name__, *place])
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if isinstance(stop := excinfo.value, pytest.exit.Exception):
-            self._send(exit=[stop.msg, stop.returncode])
+        stop = excinfo.value
+        self._send(
+            exit=[stop.msg, stop.returncode]
+            if isinstance(stop, pytest.exit.Exception)
+            else ["Interrupted", None]
+        )
+        self.exit_code = 0
 
     def _synchronized(self) -> GpuState:
         self._state = self._state if self._state.error else synchronize()
         return self._state
 
     def _send(self, **message: object) -> None:
-        if os.getpid() == self._pid:  # A plugin may run the test in a fork.
-            self._parent.send_bytes(json.dumps(message, default=str).encode())
+        if getpid() == self._pid:  # A plugin may run the test in a fork.
+            self._parent.send_bytes(dumps(message, default=str).encode())
 
 
 def main(address: str) -> None:
     with Client(address) as parent:
-        parent.send_bytes(json.dumps({"log": os.environ.pop("GPUDOCTOR_TOOL_LOG", None)}).encode())
-        setup = json.loads(parent.recv_bytes())
+        parent.send_bytes(dumps({"log": os.environ.pop("GPUDOCTOR_TOOL_LOG", None)}).encode())
+        setup = loads(parent.recv_bytes())
         sys.argv[:] = setup["argv"]
         worker = Worker(parent, setup)
-        pytest.main(setup["args"], plugins=[worker])
+        status = pytest.main(setup["args"], plugins=[worker])
+        with contextlib.suppress(OSError):
+            parent.send_bytes(dumps({"status": int(status)}).encode())
     sys.exit(worker.exit_code)

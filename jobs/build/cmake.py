@@ -25,19 +25,27 @@ def build_cmake_project(job: JobContext, source: Path) -> list[str]:
     (build / _FILE_API / "query").mkdir(parents=True)
     (build / _FILE_API / "query/codemodel-v2").touch()
     compile_step(job, "configure", [cmake, "-S", str(source), "-B", str(build), *job.spec.build.args], env)
-    executables, target = _executables(build), job.spec.build.bin
+    (configuration, executables), target = _executables(build), job.spec.build.bin
     if target and target not in executables:
         fix = suggest(target, executables) if executables else "Add one with add_executable()."
         raise GpuDoctorError(f"The project has no executable '{target}'.", fix, reason="build-failed")
     parallel = job.env.get("CMAKE_BUILD_PARALLEL_LEVEL") or min(len(os.sched_getaffinity(0)), _MOST_COMPILERS)
-    only = ["--target", target] if target else []
+    only = [
+        *(["--target", target] if target else []),
+        *(["--config", configuration] if configuration else []),
+    ]
     compile_step(job, "build", [cmake, "--build", str(build), "--parallel", str(parallel), *only], env)
     # Only now, since GoogleTest's and Catch2's tests are discovered by the build.
     ctest = [str(Path(cmake).with_name("ctest")), "--test-dir", str(build)]
+    ctest += ["-C", configuration] if configuration else []
     if not target and _has_tests(job, ctest):
         return [*ctest, "--output-on-failure", "--no-tests=error"]
-    if target or len(executables) == 1:
-        return [executables[target or next(iter(executables))]]
+    if not target and len(executables) == 1:
+        job.record.notes.append(
+            f"ctest found no tests, so the job ran {(target := next(iter(executables)))}."
+        )
+    if target:
+        return [executables[target]]
     raise GpuDoctorError(
         f"The project has no tests, and these executables: {', '.join(sorted(executables)) or 'none'}.",
         "Choose one with --bin, or pass the option that builds the tests with --build-arg.",
@@ -56,13 +64,15 @@ def _environment(job: JobContext) -> dict[str, str]:
     return env
 
 
-def _executables(build: Path) -> dict[str, str]:
-    """By target, from CMake's file API."""
-    targets = (json.loads(path.read_bytes()) for path in (build / _FILE_API).glob("reply/target-*.json"))
-    return {
+def _executables(build: Path) -> tuple[str, dict[str, str]]:
+    """The first configuration's name, and its executables by target, from CMake's file API."""
+    reply = build / _FILE_API / "reply"
+    first = json.loads(max(reply.glob("codemodel-v2-*.json")).read_bytes())["configurations"][0]
+    targets = (json.loads((reply / each["jsonFile"]).read_bytes()) for each in first["targets"])
+    return first["name"], {
         target["name"]: str(build / target["artifacts"][0]["path"])
         for target in targets
-        if target["type"] == "EXECUTABLE" and not target.get("imported")
+        if target["type"] == "EXECUTABLE"
     }
 
 

@@ -11,11 +11,12 @@ from typing import Any
 
 from gpudoctor.checks.gpus import capability
 from gpudoctor.checks.host import DEFAULT_TIMEOUT_S
-from gpudoctor.errors import GpuDoctorError, UsageError
+from gpudoctor.diagnosis.sources import attach_sources
+from gpudoctor.errors import GpuDoctorError, UsageError, from_os_error
 from gpudoctor.jobs.backend import FinishedJob, JobControl, raise_if_bad_usage
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.log_limit import CappedLog
-from gpudoctor.jobs.result import Result, failure
+from gpudoctor.jobs.result import Result, Verdict, failure
 from gpudoctor.jobs.secrets import require_maskable, secrets_among
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.start import started
@@ -80,6 +81,12 @@ class SshBackend:
             raise UsageError(
                 f"'{self.min_compute_capability}' is no compute capability.", "Write it like 8.6."
             )
+        if "CUDA_VISIBLE_DEVICES" in spec.env and (
+            self.gpu_name or self.min_compute_capability or self.min_memory_bytes
+        ):
+            raise UsageError(
+                "CUDA_VISIBLE_DEVICES already chooses the GPU.", "Leave out --gpu-name and the --min options."
+            )
         public = {name: value for name, value in spec.env.items() if name not in secrets}
         spec = dataclasses.replace(spec, env=public, secret_names=list(secrets))
         try:
@@ -93,9 +100,12 @@ class SshBackend:
         with started(directory, spec, cwd, ssh=options, secrets=secrets.values()):
             try:
                 result = self._run_there(host, inputs, secrets, directory, control)
-            except GpuDoctorError as error:
-                result = failure(spec.kind, error)
-                result.verdict = "inconclusive" if error.reason == "cancelled" else "error"
+            except (GpuDoctorError, OSError) as error:
+                result = _ended_by(spec, error if isinstance(error, GpuDoctorError) else from_os_error(error))
+            except KeyboardInterrupt:
+                directory.write_result(_ended_by(spec, GpuDoctorError("Interrupted.", reason="cancelled")))
+                raise
+            attach_sources(result.findings, [cwd, inputs.root])
             render_suggestions(result, Origin(spec, self._placement(spec), connection=host.flags()))
             _advise(result, spec, host)
             result = mask_result(result, secrets.values())
@@ -161,6 +171,11 @@ class SshBackend:
             *(("--include", pattern) for pattern in spec.include),
             *(("--secret", name) for name in spec.secret_names),
         ]
+
+
+def _ended_by(spec: JobSpec, error: GpuDoctorError) -> Result:
+    verdict: Verdict = "inconclusive" if error.reason == "cancelled" else "error"
+    return dataclasses.replace(failure(spec.kind, error), verdict=verdict)
 
 
 def _unless_failed(said: dict[str, Any]) -> dict[str, Any]:

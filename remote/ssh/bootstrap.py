@@ -8,6 +8,8 @@ import sys
 from gpudoctor.remote.ssh.store import ChangedInTransit, HostStore, remove
 from gpudoctor.remote.ssh.wire import LinkLost, Wire
 
+_PR_SET_CHILD_SUBREAPER = 36
+
 
 def main(mark: bytes, runtime: str) -> None:
     signal.alarm(0)
@@ -16,6 +18,9 @@ def main(mark: bytes, runtime: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     store = HostStore(wire)
+    if worker := os.fork():
+        _guard(worker, store, runtime)
+        return
     wire.keep_pinging(store.keep_workspace)
     with contextlib.suppress(LinkLost, KeyboardInterrupt):
         try:
@@ -24,6 +29,25 @@ def main(mark: bytes, runtime: str) -> None:
             os.chdir("/")
             store.close()
         wire.send_document(**last_word)
+
+
+def _guard(worker: int, store: HostStore, runtime: str) -> None:
+    """If the worker is killed, as for want of memory, nothing else would end its job."""
+    import ctypes
+
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: os.kill(worker, number))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if code := os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]):
+        with contextlib.suppress(ImportError):
+            sys.path.insert(0, store.runtime_path(runtime))
+            from gpudoctor.jobs.process_tree import descendants, end_processes
+
+            end_processes(lambda: descendants(os.getpid()))
+        store.close()
+    if code < 0:
+        print(f"gpudoctor was killed there, by signal {-code}.", file=sys.stderr)
 
 
 def _serve(wire: Wire, store: HostStore, runtime: str) -> dict[str, object]:

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.backend import JobControl
 from gpudoctor.jobs.suggestions import Flags
 from gpudoctor.jobs.supervisor import Pipe
-from gpudoctor.remote.bundle import Symlink, sha256_of
+from gpudoctor.remote.bundle import Symlink
 from gpudoctor.remote.digests import DigestCache, fingerprint
 from gpudoctor.remote.sizes import format_size
 from gpudoctor.remote.ssh import wire
@@ -31,6 +32,7 @@ LOGIN_S = 120.0
 """Long enough to type a password."""
 _QUIET_LOGIN_S = 3.0
 _EXIT_S = 2.0
+_POLL_S = 0.05
 _ERROR_BYTES = 4000
 _ANNOUNCED_BYTES = 1 << 20
 _NO_PYTHON = 97
@@ -88,7 +90,8 @@ class SshSession:
                 self._stage = "start"
                 link.write(loader)
                 link.keep_pinging()
-                offered: Files = runtime
+                self._cancel_when_asked(link)
+                offered: tuple[Files, Listing] = runtime, installed
                 while message := link.receive():
                     asked = wire.document_in(*message) if message[0] == wire.DOCUMENT else {}
                     if asked.get("ask") == "runtime":
@@ -96,9 +99,14 @@ class SshSession:
                         link.send_document(files=installed)
                     elif asked.get("ask") == "order":
                         link.send_document(**order, files=inputs)
-                        offered, self._stage = files, "work"
+                        offered, self._stage = (files, inputs), "work"
                     elif asked.get("ask") == "files":
-                        self._send_files(link, offered, asked["names"])
+                        try:
+                            self._send_files(link, *offered, asked["names"])
+                        except wire.LinkLost:
+                            # A host that stops reading, as when its disk is full, has said why.
+                            yield link.receive(_EXIT_S)
+                            raise
                     else:
                         yield message
         except wire.LinkLost as lost:
@@ -120,7 +128,7 @@ class SshSession:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         assert ssh.stdin and ssh.stdout
         link = wire.Wire(self._mark, ssh.stdout.fileno(), ssh.stdin.fileno())
-        link.while_waiting = lambda: self._attend(link)
+        link.while_waiting = self._attend
         try:
             yield link
         except wire.LinkLost:
@@ -144,16 +152,26 @@ class SshSession:
             f"exec(sys.stdin.buffer.read({loader_bytes}))"
         )
         start = f'"$python" -I -S -X utf8 -c "{code}" {hello[:8]} {hello[8:]}'
-        each = f'command -v "$python" >/dev/null || continue; {start}; s=$?; [ $s = {_NO_PYTHON} ] || exit $s'
+        # A name that is missing, or a shim with nothing behind it, ends with 126 or 127.
+        each = f"{start}; s=$?; case $s in {_NO_PYTHON}|126|127) ;; *) exit $s;; esac"
         return (
             f"exec sh -c 'for python in {self._host.python or _PYTHONS}; do {each}; done; exit {_NO_PYTHON}'"
         )
 
-    def _attend(self, link: wire.Wire) -> None:
-        if self._control.cancel.is_set() and self._stage == "work":
-            self._stage = "cancelling"
-            link.send(wire.CANCEL)
-        elif self._stage in ("login", "start"):
+    def _cancel_when_asked(self, link: wire.Wire) -> None:
+        """On a thread, since the caller's may be held up by whoever reads the job's output."""
+
+        def watch() -> None:
+            while not link.closed.wait(_POLL_S):
+                if self._control.cancel.is_set() and self._stage == "work":
+                    with contextlib.suppress(wire.LinkLost):
+                        link.send(wire.CANCEL)
+                    return
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    def _attend(self) -> None:
+        if self._stage != "work":
             self._stop_if_cancelled()
         # A slow login may be waiting for the user to do what it says, as with a second factor.
         if self._stage == "login" and time.monotonic() - self._began > _QUIET_LOGIN_S:
@@ -165,14 +183,14 @@ class SshSession:
         if self._control.cancel.is_set():
             raise GpuDoctorError("The job was cancelled before it started.", reason="cancelled")
 
-    def _send_files(self, link: wire.Wire, offered: Files, names: list[str]) -> None:
-        """Only what was listed can be asked for."""
-        paths = [source for name in names if isinstance(source := offered.get(name), str | Path)]
-        if self._stage == "work" and (size := sum(map(os.path.getsize, paths))) >= _ANNOUNCED_BYTES:
-            self._control.on_progress(f"Sending {plural(len(paths), 'file')}, {format_size(size)}.")
-        for path in paths:
-            with open(path, "rb") as file:
-                while chunk := file.read(wire.CHUNK_BYTES):
+    def _send_files(self, link: wire.Wire, files: Files, listing: Listing, names: list[str]) -> None:
+        """Only what was listed can be asked for, and a log that has grown since goes as it was."""
+        sizes = [(files[name], listing[name][1]) for name in names if len(listing.get(name, ())) > 1]
+        if self._stage == "work" and (total := sum(size for _, size in sizes)) >= _ANNOUNCED_BYTES:
+            self._control.on_progress(f"Sending {plural(len(sizes), 'file')}, {format_size(total)}.")
+        for path, size in sizes:
+            with open(str(path), "rb") as file:
+                while chunk := file.read(min(wire.CHUNK_BYTES, size - file.tell())):
                     self._stop_if_cancelled()
                     link.send(wire.DATA, chunk)
             link.send(wire.DATA)
@@ -185,7 +203,7 @@ class SshSession:
         said = " ".join(lines[-3:] if self._stage == "login" else lines[-1:])[-500:]
         if self._control.cancel.is_set():
             return GpuDoctorError("The job was cancelled, and its result did not arrive.", reason="cancelled")
-        if self._status == _NO_PYTHON:
+        if self._status == _NO_PYTHON and self._stage == "login":
             return GpuDoctorError(
                 f"{host} has no Python 3.10+ {'at that path' if self._host.python else 'on its PATH'}.",
                 "Name one with --ssh-python PATH. A command over SSH often has a shorter PATH than a login.",
@@ -211,14 +229,22 @@ def _listing(files: Files, subject: str) -> Listing:
         if isinstance(source, Symlink):
             listing[name] = [source.target]
             continue
-        if not (sha256 := cache.get(state := fingerprint([source]))):
-            with open(source, "rb") as file:
-                sha256 = sha256_of(file)
-            cache.put(state, sha256)
-        status = os.stat(source)
-        listing[name] = [sha256, status.st_size, bool(status.st_mode & 0o100)]
+        if not (known := cache.get(state := fingerprint([source]))):
+            cache.put(state, known := _digest_and_size(source))
+        sha256, _, size = known.partition(" ")
+        listing[name] = [sha256, int(size), bool(os.stat(source).st_mode & 0o100)]
     cache.save()
     return listing
+
+
+def _digest_and_size(path: str | Path) -> str:
+    """Of one reading, since the file may be growing."""
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        while chunk := file.read(min(wire.CHUNK_BYTES, size - file.tell())):
+            digest.update(chunk)
+        return f"{digest.hexdigest()} {file.tell()}"
 
 
 def _loader(mark: bytes, runtime: str) -> bytes:

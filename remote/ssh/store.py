@@ -44,9 +44,12 @@ class HostStore:
         with contextlib.suppress(OSError):
             os.utime(self.workspace)
 
+    def runtime_path(self, name: str) -> str:
+        return f"{self.path}/runtimes/{name}"
+
     def runtime(self, name: str) -> str:
-        """The directory to import gpudoctor from."""
-        path = f"{self.path}/runtimes/{name}"
+        """The directory to import gpudoctor from, which is filled if need be."""
+        path = self.runtime_path(name)
         if not os.path.isdir(path):
             self._wire.send_document(ask="runtime")
             self.build(self._wire.receive_document()["files"], f"{self.workspace}/runtime")
@@ -100,7 +103,7 @@ class HostStore:
         with open(partial := f"{self.workspace}/incoming", "wb") as file:
             for kind, chunk in iter(self._wire.receive, (DATA, b"")):
                 if kind != DATA:
-                    raise LinkLost("it stopped sending")
+                    raise LinkLost("it has cancelled")
                 digest.update(chunk)
                 file.write(chunk)
         if digest.hexdigest() != sha256:

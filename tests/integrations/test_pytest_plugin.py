@@ -192,11 +192,11 @@ def test_guilty():
     global late
     gpu.launch()
     late = gpu.overrun_record()
-def test_innocent():
+def test_ops():
     gpu.report(late)
 """
-    assert suite.run(tests, "--gpudoctor") == {"test_guilty": "passed", "test_innocent": "error"}
-    assert "cannot pass test_ops.py::test_guilty" in suite.message("test_innocent")
+    assert suite.run(tests, "--gpudoctor") == {"test_guilty": "passed", "test_ops": "error"}
+    assert "cannot pass test_ops.py::test_guilty" in suite.message("test_ops")
 
 
 @pytest.mark.slow
@@ -219,21 +219,22 @@ def test_what_is_not_proven_does_not_pass(suite, body, options, outcome, words):
 
 
 @pytest.mark.slow
-def test_a_marked_test_runs_without_the_sanitizer_and_a_known_fault_stays_expected(suite):
+def test_a_marked_test_runs_without_the_sanitizer_and_may_provoke_an_error(suite):
     tests = """
 @pytest.mark.no_gpudoctor
 def test_plain():
     assert not gpu.is_sanitized()
-@pytest.mark.xfail(strict=False)
-def test_known():
-    gpu.overrun(is_silent=True)
+    gpu.launch(719)
+@pytest.mark.no_gpudoctor
+def test_next():
+    gpu.synchronize()
 def test_sanitized():
     print("shown at once")
     gpu.launch()
     assert gpu.is_sanitized()
 """
     outcomes = suite.run(tests, "--gpudoctor", "-s")
-    assert outcomes == {"test_plain": "passed", "test_known": "skipped", "test_sanitized": "passed"}, (
+    assert outcomes == {"test_plain": "passed", "test_next": "passed", "test_sanitized": "passed"}, (
         suite.output
     )
     assert (suite.output.count("shown at once"), suite.output.count("test session starts")) == (1, 1)
@@ -276,3 +277,72 @@ def test_a():
 """
     assert suite.run(tests, "--gpudoctor") == {"test_a": "failure"}
     assert f" -- {sys.executable} -m pytest test_ops.py::test_a\n" in suite.text("test_a")
+
+
+FIXTURE = "@pytest.fixture(scope='session')\ndef wide():\n    yield\n    {}\n"
+XFAIL = "@pytest.mark.xfail\ndef test_b(wide):\n    assert 0\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tests", "conftest"),
+    [
+        (FIXTURE.format("os.abort()") + XFAIL, ""),
+        (FIXTURE.format("gpu.overrun(is_silent=True)") + XFAIL, ""),
+        (FIXTURE.format("gpu.report('========= Error: Device not supported\\n')") + XFAIL, ""),
+        ("def test_b(monkeypatch):\n    monkeypatch.setattr(os, 'getpid', int)\n    assert 0\n", ""),
+        ("def test_b():\n    gpu.overrun(is_silent=True)\n    pytest.exit('enough', 0)\n", ""),
+        (
+            "",
+            "import os\ndef pytest_sessionfinish(session):\n    session.exitstatus |= 'RAN' in os.environ\n",
+        ),
+        (
+            "",
+            "import _pytest.runner as r, pytest\n"
+            "def pytest_collection_finish(session):\n"
+            "    class Own:\n"
+            "        @pytest.hookimpl(tryfirst=True)\n"
+            "        def pytest_runtest_protocol(self, item, nextitem):\n"
+            "            return r.pytest_runtest_protocol(item, nextitem)\n"
+            "    session.config.pluginmanager.register(Own())\n",
+        ),
+    ],
+)
+def test_nothing_hides_a_failure_from_the_exit_code(suite, tests, conftest):
+    (suite.directory / "conftest.py").write_text(conftest)
+    suite.run(f"def test_a():\n    gpu.launch()\n    os.environ['RAN'] = '1'\n{tests}", "--gpudoctor")
+    assert suite.status == (5 if "Own" in conftest else 1), suite.output
+
+
+@pytest.mark.slow
+def test_after_a_crash_of_the_sanitizer_every_test_of_that_process_runs_again(suite):
+    tests = """
+def test_first():
+    gpu.launch()
+    os.system(f"printf {gpu.is_sanitized():d} >> runs")
+def test_last():
+    if not os.path.exists("crashed"):
+        os.mkdir("crashed")
+        os.kill(os.getppid(), 11)
+        time.sleep(30)
+"""
+    assert suite.run(tests, "--gpudoctor") == {"test_first": "passed", "test_last": "passed"}, suite.output
+    assert (suite.directory / "runs").read_text().count("1") == 2
+
+
+@pytest.mark.slow
+def test_a_fault_at_import_is_reported_once(suite):
+    outcomes = suite.run(f"gpu.overrun(is_silent=True)\n{scale()}", "--gpudoctor")
+    assert (list(outcomes.values()), "out-of-bounds" in suite.output) == (["failure"], True)
+
+
+@pytest.mark.slow
+def test_each_parameter_from_a_set_runs_once_across_fresh_processes(suite):
+    tests = """
+@pytest.mark.parametrize("case", list({(letter,) for letter in "abcde"}))
+def test_ops(case):
+    os.system(f"printf {case[0]} >> ran")
+    gpu.launch(719)
+"""
+    suite.run(tests, "--gpudoctor")
+    assert sorted((suite.directory / "ran").read_text()) == list("abcde")

@@ -1,6 +1,7 @@
 """Projects travel whole: what is chosen here must run on a host, through the coordinator and over SSH."""
 
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ import pytest
 
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.jobs.upload_variables import apply_upload_variables
 from gpudoctor.remote import bundle
 from gpudoctor.remote.inputs import gather_inputs
 from support import gpudoctor_json, require
@@ -42,6 +44,8 @@ def gathered(directory, *command):
         (".", "env A=1 python3 -u -m pytest -m gpu"),
         ("tests", "pytest test_ops.py"),
         ("tests", "pytest"),
+        (".", "python3 -m unittest"),
+        (".", "sh -c 'cd . && A=1 pytest tests | tee log'"),
         (".", "python3 -m pkg.train"),
         (".", "python3 -umpkg.train"),
         (".", "torchrun --standalone -m --nproc-per-node 2 pkg.train"),
@@ -50,8 +54,8 @@ def gathered(directory, *command):
 )
 def test_a_python_project_goes_whole(tmp_path, start, command):
     write_files(tmp_path, PACKAGE)
-    inputs = gathered(tmp_path / start, *command.split())
-    assert (sorted(inputs.files), inputs.spec.command) == (WHOLE, command.split())
+    inputs = gathered(tmp_path / start, *shlex.split(command))
+    assert (sorted(inputs.files), inputs.spec.command) == (WHOLE, shlex.split(command))
     assert list(inputs.left_out) == [tmp_path / ".env"]
 
 
@@ -68,6 +72,59 @@ def test_a_hosts_own_module_brings_nothing_and_the_home_directory_never_goes(tmp
     assert sorted(gathered(tmp_path, "pytest", "test_a.py").files) == ["helper.py", "test_a.py"]
 
 
+@pytest.mark.parametrize(
+    ("command", "sent"),
+    [
+        ("pytest a/test_k.py --ignore other", ["a/test_k.py"]),
+        ("pytest --version", []),
+        ("which pytest", []),
+        ("python3 -m pip install pytest", []),
+        ("python3 train.py -m resnet", ["train.py"]),
+    ],
+)
+def test_a_directorys_unrelated_files_stay(tmp_path, command, sent):
+    write_files(
+        tmp_path, dict.fromkeys(["a/test_k.py", "other/test_x.py", "tax.pdf", "train.py", "resnet.py"], "")
+    )
+    assert sorted(gathered(tmp_path, *command.split()).files) == sent
+
+
+@pytest.mark.parametrize(
+    "module", ["src/acme/kern/train.py", "src/train.py", "lib/pkg/train.py", "pkg/train.py"]
+)
+def test_each_layout_is_importable(tmp_path, module):
+    write_files(tmp_path, {"pyproject.toml": "", module: "", "top.cpython-312.so": "", ".gitignore": "*.so"})
+    name = module.removeprefix("src/").removeprefix("lib/").removesuffix(".py").replace("/", ".")
+    inputs = gathered(tmp_path, "python3", "-m", name)
+    apply_upload_variables(env := inputs.spec.env, tmp_path)
+    assert {module, "top.cpython-312.so"} <= inputs.files.keys()
+    subprocess.run([sys.executable, "-m", name], cwd="/", env=env, check=True)
+
+
+def test_a_checkouts_part_brings_what_its_tests_need_and_says_what_it_lacks(tmp_path):
+    wanted = ["conftest.py", "pytest.ini", "shared/test_s.py", "a/pyproject.toml", "a/src/aa/__init__.py"]
+    wanted += ["a/tests/credentials/test_c.py", "a/tests/data/case"]
+    unwanted = [
+        "b/x.py",
+        "a/tests/data/junk",
+        "a/tests/gen/test_g.py",
+        "a/my-token",
+        "a/.streamlit/secrets.toml",
+    ]
+    write_files(
+        tmp_path, dict.fromkeys([*wanted, *unwanted], "") | {".gitignore": "data/\ngen/", "own": "my-token"}
+    )
+    (tmp_path / "a/tests/common").symlink_to("../../shared")
+    setup = f"{require('git')} init -q; git add -f a/tests/data/case; git config core.excludesFile $PWD/own"
+    subprocess.run(setup, shell=True, cwd=tmp_path, check=True)
+    inputs = gathered(tmp_path, "pytest", "a")
+    assert sorted(inputs.files) == sorted([*wanted, "a/tests/common"])
+    [note] = apply_upload_variables(env := inputs.spec.env, tmp_path)
+    assert (env["PYTHONPATH"].split(":")[0], "secrets.toml (private)" in note) == (f"{tmp_path}/a/src", True)
+    assert "a/tests/gen (ignored by git)" in note
+    assert "a/tests/gen/test_g.py" in gathered(tmp_path, "pytest", "a/tests/gen").files
+
+
 def test_an_absolute_test_path_is_moved(tmp_path):
     write_files(tmp_path, PACKAGE)
     command = gathered(
@@ -77,10 +134,16 @@ def test_an_absolute_test_path_is_moved(tmp_path):
 
 
 def test_a_cmake_project_goes_without_its_build_which_ctest_cannot_use_there(tmp_path):
+    write_files(tmp_path, {"b/CMakeLists.txt": "include_directories(../common)", "common/b.h": "", "c": ""})
+    assert sorted(gathered(tmp_path / "b", ".").files) == ["b/CMakeLists.txt", "common/b.h"]
+    tmp_path /= "a"
     write_files(tmp_path, {"CMakeLists.txt": "project(a CUDA)", "a.cu": "", "build/CMakeCache.txt": ""})
     inputs = gathered(tmp_path, ".")
     assert (sorted(inputs.files), inputs.purposes) == (["CMakeLists.txt", "a.cu"], ["cuda"])
-    for start, command, project in [(".", "ctest --test-dir build -R a", "."), ("build", "ctest -R a", "..")]:
+    for start, command, project in [
+        (".", "ctest --test-dir build -R a", "."),
+        ("build", "env ctest -R a", ".."),
+    ]:
         with pytest.raises(UsageError, match=f"-- {project} -R a$"):
             gathered(tmp_path / start, *command.split())
 
@@ -135,7 +198,7 @@ def test_an_executable_finds_its_projects_libraries_there(elsewhere, tmp_path):
         True,
         False,
     )
-    assert "PREPEND" not in result["next_step"]
+    assert "GPUDOCTOR_UPLOAD" not in result["next_step"]
 
 
 @pytest.mark.slow
@@ -145,6 +208,44 @@ def test_a_cmake_project_is_built_and_tested_there(elsewhere, tmp_path):
     write_files(tmp_path, {"CMakeLists.txt": lists, "a.c": "int main() {}"})
     result = elsewhere(tmp_path, "--", ".")
     assert "100% tests passed" in Path(result["folder"], "output.log").read_text(), result
+
+
+@pytest.mark.slow
+def test_directories_are_made_there_and_the_result_says_that_they_were_empty(elsewhere, tmp_path):
+    write_files(tmp_path, {"data/set": "", "out/old": "", "good": "1\n"})
+    result = elsewhere(
+        tmp_path, "--expect-file", "out/new=good", "--", "sh", "-c", "ls $0 && echo 1 > out/new", "data"
+    )
+    assert (result["verdict"], any("without data" in note for note in result["notes"])) == ("clean", True)
+
+
+@pytest.mark.slow
+def test_a_finding_above_the_working_directory_gets_this_machines_path(elsewhere, tmp_path):
+    write_files(
+        tmp_path,
+        {
+            ".git/x": "",
+            "pyproject.toml": "",
+            "pk/ops.py": "raise ValueError",
+            "tools/run.py": "import pk.ops",
+        },
+    )
+    result = elsewhere(tmp_path / "tools", "--", "python3", "run.py")
+    assert result["findings"][0]["source_path"] == f"{tmp_path}/pk/ops.py"
+
+
+def test_two_libraries_of_one_name_are_not_confused(tmp_path):
+    def build(rpath):
+        script = f"for d in a b; do {require('gcc')} -shared m.c -o $d/libf.so; "
+        script += f"gcc m.c -Wl,--no-as-needed -L$d -lf -Wl,-rpath,{rpath}/$d -o t$d; done"
+        subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+        return gathered(tmp_path, "./ta", "./tb")
+
+    write_files(tmp_path, {"m.c": "int main() {}", "a/x": "", "b/x": ""})
+    inputs = build("'$ORIGIN'")
+    assert (sorted(inputs.files), inputs.spec.env) == (["a/libf.so", "b/libf.so", "ta", "tb"], {})
+    with pytest.raises(UsageError, match=r"both a/libf\.so and b/libf\.so"):
+        build(tmp_path)
 
 
 def test_a_toolkits_and_the_drivers_libraries_stay(tmp_path):

@@ -69,3 +69,25 @@ def test_a_connection_that_goes_silent_ends_both_sides(host, tmp_path):
         result = json.loads(client.communicate(timeout=100)[0])
         assert (result["reason"], "no answer for 60 s" in result["message"]) == ("connection-lost", True)
         wait_until(lambda: are_gone(processes), 30)
+
+
+@pytest.mark.slow
+def test_a_job_does_not_outlive_gpudoctor_on_the_host(host, tmp_path):
+    with running_job(host, tmp_path) as (client, processes):
+        processes[2].kill()
+        result = json.loads(client.communicate(timeout=60)[0])
+        assert ("killed there" in result["message"], are_gone(processes)) == (True, True)
+        assert list((host.cache / "work").iterdir()) == []
+
+
+@pytest.mark.slow
+def test_ctrl_c_reaches_a_job_whose_output_nobody_reads(host, tmp_path):
+    script = f"seq 40000; echo $$ > {tmp_path}/pid; exec sleep 100"
+    command = [*GPUDOCTOR, "run", *host.flags, "--gpus", "0", "--", "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as client:
+        job = psutil.Process(
+            int(wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
+        )
+        client.send_signal(signal.SIGINT)
+        wait_until(lambda: are_gone([job]))
+        client.communicate(timeout=60)

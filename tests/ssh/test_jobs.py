@@ -253,3 +253,35 @@ def test_a_cu_file_is_built_there_and_the_real_debugger_finds_its_crash(over_ssh
     finding = result["findings"][0]
     assert (finding["category"], finding["source_path"]) == ("host-crash", "crash.cu")
     assert os.access(Path(result["folder"], "build/crash"), os.X_OK)
+
+
+@pytest.mark.slow
+def test_a_log_that_grows_goes_as_it_was(host, tmp_path):
+    (log := tmp_path / "log").write_bytes(os.urandom(2 << 20))
+
+    def add_to_log(words):
+        with log.open("a") as file:
+            file.write(words)
+
+    chunks, spec = [], api.JobSpec("run", ["wc", "-c", "log"], gpus=0)
+    api.run(
+        spec, tmp_path, backend=api.ssh("box", host.config), on_output=chunks.append, on_progress=add_to_log
+    )
+    assert 2 << 20 == int(b"".join(chunks).split()[0]) < log.stat().st_size
+
+
+@pytest.mark.slow
+def test_a_host_that_cannot_take_an_upload_says_why(over_ssh, host, tmp_path):
+    (host.home / ".bashrc").write_text("ulimit -f 2048\n")
+    (tmp_path / "large").write_bytes(bytes(40 << 20))
+    _, result = over_ssh("run", "--", "wc", "large")
+    assert (result["reason"], "File too large" in result["message"]) == ("host-error", True), result
+
+
+@pytest.mark.slow
+def test_a_python3_that_does_not_work_is_passed_over(over_ssh, host, tmp_path):
+    write_files(tmp_path, {"python3": "#!/bin/sh\nexit 127\n"})
+    (tmp_path / "python3").chmod(0o755)
+    (tmp_path / "python3.14").symlink_to(sys.executable)
+    (host.home / ".bashrc").write_text(f"PATH={tmp_path}:$PATH\n")
+    assert over_ssh("run", "--", "true")[0] == 0
