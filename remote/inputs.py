@@ -21,7 +21,7 @@ from gpudoctor.remote.references import (
     referenced_files,
     shell_script_text,
 )
-from gpudoctor.remote.selection import Selection, total_size
+from gpudoctor.remote.selection import Selection
 from gpudoctor.remote.shared_libraries import is_installed
 from gpudoctor.remote.upload_filter import checkout_of, holds_home
 
@@ -42,9 +42,6 @@ class Inputs:
     """What building the program needs, besides the spec's own purposes."""
     root: Path = Path()
     """The directory here that the names in the bundle start from."""
-
-    def size(self) -> int:
-        return total_size(self.files.values())
 
 
 def gather_inputs(
@@ -165,11 +162,8 @@ class _Words:
         if not (is_nearby or path.suffix in SCRIPT_SUFFIXES):
             return word
         self._chosen.add_source(path, [path.parent])
-        return (
-            word
-            if os.path.normpath(name) == self._chosen.relative(path)
-            else flag + equals + self._chosen.relative(path)
-        )
+        relative = self._chosen.relative(path)
+        return word if os.path.normpath(name) == relative else flag + equals + relative
 
     def build_arguments(self, words: Sequence[str]) -> list[str]:
         moved = list(words)
@@ -207,9 +201,8 @@ class _Words:
 
     def _name_directory(self, directory: Path) -> None:
         """It may be for output, or hold a data set. So it arrives empty, and the result says so."""
-        if self._cwd in directory.parents and not any(
-            directory in each.parents for each in self._chosen.files
-        ):
+        is_sent = any(directory in each.parents for each in self._chosen.files)
+        if self._cwd in directory.parents and not is_sent:
             self._chosen.empty_directories.append(directory)
             if any(directory.iterdir()):
                 self._chosen.left_out[directory] = "the files in that directory"

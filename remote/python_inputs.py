@@ -38,18 +38,16 @@ def _add_named_tests(chosen: Selection, arguments: Sequence[str]) -> list[str]:
         if name and (path.is_relative_to(chosen.project) or not os.path.isabs(name)) and os.path.exists(path):
             named += [path] if path.is_dir() or path.suffix == ".py" else []
             moved[index] = "".join([chosen.relative(path) if os.path.isabs(name) else name, *test])
-    names_hosts_tests = "--pyargs" in arguments or any(
-        os.path.isabs(moved[i]) for i in places_of_tests(moved)
-    )
     runs_none = {"--version", "-V", "--help", "-h"} & set(arguments)
-    for path in named or (
-        [] if runs_none or (names_hosts_tests and holds_home(chosen.cwd)) else [chosen.cwd]
-    ):
+    for path in [] if runs_none else named or [chosen.cwd]:
         _add_tests(chosen, path)
     return moved
 
 
 def _add_tests(chosen: Selection, tests: Path) -> None:
+    if holds_home(tests):
+        chosen.left_out[tests] = "your home directory"
+        return
     directory = tests if tests.is_dir() else tests.parent
     root, search = project_root(directory), [directory, chosen.cwd]
     if not root and (chosen.cwd / "conftest.py").is_file() and not holds_home(chosen.cwd):
@@ -78,11 +76,10 @@ def _add_code(chosen: Selection, root: Path | None, files: list[Path], search: l
     for file in files:
         chosen.add_source(file, [file.parent, *search])
     directories = {path.parent for path in chosen.files}
-    whole = (
-        [root]
-        if root
-        else [each for each in directories if is_test_directory(each) or (each / "__init__.py").exists()]
-    )
-    if [each for each in sorted(whole) if not holds_home(each) and chosen.add_project(each)]:
+    parts = (each for each in directories if is_test_directory(each) or (each / "__init__.py").exists())
+    are_new = [
+        chosen.add_project(each) for each in ([root] if root else sorted(parts)) if not holds_home(each)
+    ]
+    if any(are_new):
         for module in built_modules(list(chosen.files), [*chosen.import_roots, *filter(None, [root])]):
             chosen.add_source(module, [])

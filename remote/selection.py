@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpudoctor.errors import GpuDoctorError, UsageError
@@ -15,10 +15,6 @@ from gpudoctor.remote.upload_filter import OUTSIDE_LINK, checkout_of, holds_home
 from gpudoctor.text import printable
 
 _MOST_NAMED = 5
-
-
-def total_size(sources: Iterable[Path | Symlink]) -> int:
-    return sum(source.stat().st_size for source in sources if isinstance(source, Path))
 
 
 class Selection:
@@ -120,7 +116,8 @@ class Selection:
         return is_new
 
     def check_size(self) -> None:
-        if len(self.files) > MAX_FILES or total_size(self.files.values()) > MAX_UNPACKED_BYTES:
+        size = sum(source.stat().st_size for source in self.files.values() if isinstance(source, Path))
+        if len(self.files) > MAX_FILES or size > MAX_UNPACKED_BYTES:
             raise GpuDoctorError(
                 f"The job's inputs pass {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB.",
                 "List what it does not need in .gitignore, and keep data sets in a named environment.",

@@ -88,7 +88,7 @@ class Delegation:
 
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None) -> tuple[TestRun, TestOutcome]:
         is_sanitized = self._is_sanitized(item)
-        # With every tool, a job runs its program several times, and only its last test is repeated.
+        # With every tool, a job runs its program several times, so a test needs a job of its own.
         is_last = (is_sanitized and self._option.gpudoctor_tool == "all") or not (
             nextitem and self._is_sanitized(nextitem) == is_sanitized
         )
@@ -103,7 +103,8 @@ class Delegation:
         outcome = TestOutcome(item, run)
         if not process.has_collected:
             item.session.shouldfail = "--gpudoctor: the tests' process does not start"
-        if not (explains and outcome.failed and process.has_collected):
+        needs_diagnosis = explains and outcome.failed and process.has_collected
+        if not needs_diagnosis:
             outcome.add_result(
                 result, process.directory, is_sanitized=is_sanitized, used_gpu=process.used_gpu
             )
@@ -111,13 +112,7 @@ class Delegation:
             shutil.rmtree(process.directory, ignore_errors=True)
         if is_sanitized:
             note_checked(outcome.reports[-1], result)
-        elif (
-            explains
-            and (run.failed or run.harmed_its_process)
-            and outcome.failed
-            and process.has_collected
-            and not run.exit
-        ):
+        elif needs_diagnosis and not run.exit:
             process = self._process = self._start(is_sanitized=True)
             _, result = self._finish(item, process.run_test(item.nodeid, None))
             outcome.add_diagnosis(result, process.directory)

@@ -19,9 +19,8 @@ class TestOutcome:
         self._item, self._run = item, run
         self.reports = list(map(self._restored, run.reports))
         self.keeps_directory = False
-        own = {
-            report.when: report for report in self.reports if not hasattr(report, "context")
-        }  # No subtests.
+        # A subtest's report has a context.
+        own = {report.when: report for report in self.reports if not hasattr(report, "context")}
         lacks_call = "call" not in own and ("setup" not in own or own["setup"].passed)
         for when in ("setup", "call", "teardown"):
             if when not in own and (lacks_call or when != "call"):

@@ -72,21 +72,10 @@ class SshBackend:
         return cls(host, config, settings.ssh_python, settings.share_gpus, **more)
 
     def run(self, spec: JobSpec, cwd: Path, job_dir: Path | None, control: JobControl) -> FinishedJob:
-        host, secrets = (
-            SshHost(self.host, self.config, self.python),
-            {**secrets_among(spec.env), **self.secrets},
-        )
+        host = SshHost(self.host, self.config, self.python)
+        secrets = {**secrets_among(spec.env), **self.secrets}
         require_maskable(secrets)
-        if self.min_compute_capability and not capability(self.min_compute_capability):
-            raise UsageError(
-                f"'{self.min_compute_capability}' is no compute capability.", "Write it like 8.6."
-            )
-        if "CUDA_VISIBLE_DEVICES" in spec.env and (
-            self.gpu_name or self.min_compute_capability or self.min_memory_bytes
-        ):
-            raise UsageError(
-                "CUDA_VISIBLE_DEVICES already chooses the GPU.", "Leave out --gpu-name and the --min options."
-            )
+        self._validate_wishes(spec)
         public = {name: value for name, value in spec.env.items() if name not in secrets}
         spec = dataclasses.replace(spec, env=public, secret_names=list(secrets))
         try:
@@ -121,6 +110,13 @@ class SshBackend:
             report: dict[str, Any] = _unless_failed(document_in(*next(messages)))["report"]
         return report
 
+    def _validate_wishes(self, spec: JobSpec) -> None:
+        if (least := self.min_compute_capability) and not capability(least):
+            raise UsageError(f"'{least}' is no compute capability.", "Write it like 8.6.")
+        if "CUDA_VISIBLE_DEVICES" in spec.env and (self.gpu_name or least or self.min_memory_bytes):
+            fix = "Leave out --gpu-name and the --min options."
+            raise UsageError("CUDA_VISIBLE_DEVICES already chooses the GPU.", fix)
+
     def _run_there(
         self,
         host: SshHost,
@@ -136,10 +132,8 @@ class SshBackend:
             "secrets": secrets,
             "wishes": {name: getattr(self, name) for name in wishes},
         }
-        messages, masker = (
-            SshSession(host, control).messages(order, inputs.files, str(inputs.root)),
-            Masker(secrets.values()),
-        )
+        messages = SshSession(host, control).messages(order, inputs.files, str(inputs.root))
+        masker = Masker(secrets.values())
         with contextlib.closing(messages), contextlib.closing(CappedLog(directory.output)) as log:
 
             def show(chunk: bytes) -> None:
@@ -213,11 +207,8 @@ def _as_if_here(said: dict[str, Any], root: Path, directory: Path) -> Result:
 def _advise(result: Result, spec: JobSpec, host: SshHost) -> None:
     """The host's own advice was worded for someone who sits at it."""
     if result.reason == "not-ready":
-        result.message = result.message.replace("This machine", host.destination, 1)
-        result.notes.append(
-            f"Run any fix on the host. For all its checks: gpudoctor --ssh {host.destination}"
-        )
-    elif result.reason == "program-missing" and "/" not in spec.command[0] and "on PATH" in result.message:
+        result.notes.append(f"The machine is {host.destination}, so apply any fix there.")
+    elif result.reason == "program-missing" and spec.command and "/" not in spec.command[0]:
         result.next_step = (
             f"A bare name is looked up on {host.destination}, where a command over SSH often has a shorter "
             f"PATH than a login. Give its absolute path there, or ./{spec.command[0]} to upload your own."

@@ -9,6 +9,7 @@ from gpudoctor.remote.ssh.store import ChangedInTransit, HostStore, remove
 from gpudoctor.remote.ssh.wire import LinkLost, Wire
 
 _PR_SET_CHILD_SUBREAPER = 36
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def main(mark: bytes, runtime: str) -> None:
@@ -36,10 +37,12 @@ def _guard(worker: int, store: HostStore, runtime: str) -> None:
     import ctypes
 
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda number, _: os.kill(worker, number))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    if code := os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]):
+    code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    if code:
         with contextlib.suppress(ImportError):
             sys.path.insert(0, store.runtime_path(runtime))
             from gpudoctor.jobs.process_tree import descendants, end_processes

@@ -70,6 +70,7 @@ def test_a_hosts_own_module_brings_nothing_and_the_home_directory_never_goes(tmp
     assert gathered(tmp_path, "python3", "-m", "torch.utils.collect_env").files == {}
     monkeypatch.setenv("HOME", str(tmp_path))
     assert sorted(gathered(tmp_path, "pytest", "test_a.py").files) == ["helper.py", "test_a.py"]
+    assert gathered(tmp_path, "pytest").left_out == {tmp_path: "your home directory"}
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_job_that_waits_for_a_held_card_says_so(cards, chosen, host):
 def test_a_host_without_a_gpu_is_not_ready(over_ssh, host):
     host.configure(CUDA_VISIBLE_DEVICES="-1")
     status, result = over_ssh("run", *SHOW, gpus=1)
-    assert (status, result["reason"], result["message"].startswith("box is not ready")) == (
+    assert (status, result["reason"], "The machine is box" in result["notes"][0]) == (
         1,
         "not-ready",
         True,
