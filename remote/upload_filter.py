@@ -31,10 +31,12 @@ def is_private(path: Path) -> bool:
     """Version control, `.env` files, and keys by their name or their first bytes."""
     if _PRIVATE_NAME.fullmatch(path.name):
         return True
+    if path.name.lower() == "credentials":
+        return not (is_test_directory(path.parent) and any(path.glob("test*.py")))
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return path.name.lower() == "credentials" or bool(_PRIVATE_KEY.search(file.read(512)))
+        return bool(_PRIVATE_KEY.search(file.read(512)))
 
 
 def holds_home(directory: Path) -> bool:

@@ -126,6 +126,12 @@ def test_a_checkouts_part_brings_what_its_tests_need_and_says_what_it_lacks(tmp_
     assert "a/tests/gen/test_g.py" in gathered(tmp_path, "pytest", "a/tests/gen").files
 
 
+@pytest.mark.parametrize("secret", ["credentials", "credentials/token", "tests/Credentials/token"])
+def test_credentials_stay_as_a_file_and_as_a_directory(tmp_path, secret):
+    write_files(tmp_path, PACKAGE | {secret: ""})
+    assert sorted(gathered(tmp_path, "pytest").files) == WHOLE
+
+
 def test_an_absolute_test_path_is_moved(tmp_path):
     write_files(tmp_path, PACKAGE)
     command = gathered(
