@@ -38,8 +38,8 @@ class Reporter:
 
     def notice_busy_gpus(self) -> None:
         """A report is how the coordinator learns why jobs wait for a card."""
-        if self.has_reported and self._context.executor.busy_gpus() != self._busy_gpus:
-            self._busy_gpus = self._context.executor.busy_gpus()
+        if self.has_reported and (busy := self._context.executor.busy_gpus()) != self._busy_gpus:
+            self._busy_gpus = busy
             self.check_soon()
 
     def obey(self, order: CheckOrder) -> None:

@@ -73,10 +73,11 @@ def check(
 ) -> "Report":
     """The doctor's report on this machine, or on an SSH host, where `cancel` can end it early."""
     from gpudoctor.checks.engine import as_report, run_checks
-    from gpudoctor.remote.ssh.backend import CheckRequest
 
     if backend is None:
         return run_checks(purposes, deep=deep, python=python)
+    from gpudoctor.remote.ssh.backend import CheckRequest
+
     control = JobControl(cancel=cancel or threading.Event())
     return as_report(backend.check(CheckRequest(purposes, deep=deep, python=python), None, control))
 

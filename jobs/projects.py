@@ -14,10 +14,11 @@ def cargo_project(program: str, workdir: Path) -> Path | None:
 
 def cmake_project(program: str, workdir: Path) -> Path | None:
     """The same for CMakeLists.txt. A directory that has both is Cargo's, unless the file is named."""
+    directory = _directory_with("CMakeLists.txt", workdir / program)
+    if not directory or os.path.isfile(workdir / program / "Cargo.toml"):
+        return None
     # A project may well have a directory named `python` or `pytest`.
-    is_command = "/" not in program and shutil.which(program)
-    is_cargos = os.path.isfile(workdir / program / "Cargo.toml")
-    return None if is_command or is_cargos else _directory_with("CMakeLists.txt", workdir / program)
+    return None if "/" not in program and shutil.which(program) else directory
 
 
 def purposes_to_build(spec: JobSpec, workdir: Path) -> list[str]:

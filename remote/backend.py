@@ -125,7 +125,8 @@ class CoordinatorBackend:
             from gpudoctor.diagnosis.sources import find_sources_here
 
             programs = [cwd / word for word in job.spec.command[:2] if "/" in word]
-            above = [each for each in cwd.parents if each.is_relative_to(checkout_of(cwd) or cwd)]
+            top = checkout_of(cwd) or cwd
+            above = [each for each in cwd.parents if each.is_relative_to(top)]
             find_sources_here(job.result.findings, [cwd, *(each.parent for each in programs), *above])
         return FinishedJob(job.result, directory, job_details(job))
 

@@ -103,8 +103,10 @@ class LocalJobs:
         )
 
     def _find(self, word: str) -> HistoryEntry:
+        directory = os.path.realpath(word)
+
         def is_named(entry: HistoryEntry) -> bool:
-            is_its_directory = os.path.realpath(word) == os.path.realpath(entry.path)
+            is_its_directory = directory == os.path.realpath(entry.path)
             return entry.id.startswith(word) or word == entry.path.name or is_its_directory
 
         found = list(filter(is_named, self._listed())) if word else []

@@ -65,13 +65,14 @@ def gather_inputs(
         if output.parent.is_dir() and chosen.cwd in output.parent.parents:
             chosen.empty_directories.append(output.parent)
     chosen.check_size()
-    moved.env |= chosen.variables()
+    missing = chosen.missing()
+    moved.env |= chosen.variables(missing)
     root = Path(os.path.commonpath([chosen.cwd, *chosen.files]))
     return Inputs(
         moved,
         {path.relative_to(root).as_posix(): source for path, source in chosen.files.items()},
         Manifest(chosen.cwd.relative_to(root).as_posix()),
-        chosen.missing(),
+        missing,
         purposes_to_build(spec, chosen.cwd),
         root,
     )

@@ -43,7 +43,7 @@ def module_files(directory: Path, dotted_name: str) -> Iterator[Path]:
     for part in filter(None, dotted_name.split(".")):
         yield from filter(Path.is_file, (directory / f"{part}.py", directory / part / "__init__.py"))
         if part.isidentifier():
-            yield from (*directory.glob(f"{part}.so"), *directory.glob(f"{part}.*.so"))
+            yield from (each for each in directory.glob(f"{part}*.so") if each.name.startswith(f"{part}."))
         directory /= part
 
 

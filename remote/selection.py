@@ -132,7 +132,7 @@ class Selection:
         }
         return {path: why for path, why in self.left_out.items() if path not in present}
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, missing: Mapping[Path, str]) -> dict[str, str]:
         """With which the job finds its packages and libraries on the host, and says what it lacks."""
         modules = [path for path in self.files if path.suffix in (".py", ".so")]
         roots = (root for root in self.import_roots if any(each.is_relative_to(root) for each in modules))
@@ -141,7 +141,7 @@ class Selection:
         python_path, library_path, directories = (
             map(self.relative, each) for each in (roots, libraries, self.empty_directories)
         )
-        return upload_variables(python_path, library_path, directories, self._note())
+        return upload_variables(python_path, library_path, directories, self._note(missing))
 
     def _require_unambiguous(self, directories: list[Path]) -> None:
         """LD_LIBRARY_PATH is for all of a job's programs, so one could get the library of another."""
@@ -153,10 +153,8 @@ class Selection:
                     "Run them as separate jobs, or link them with an RPATH that starts with $ORIGIN.",
                 )
 
-    def _note(self) -> str:
-        missing = sorted(
-            (self.relative(path), why) for path, why in self.missing().items() if path.name != ".git"
-        )
+    def _note(self, left_out: Mapping[Path, str]) -> str:
+        missing = sorted((self.relative(path), why) for path, why in left_out.items() if path.name != ".git")
         named = ", ".join(f"{name[:200]} ({why})" for name, why in missing[:_MOST_NAMED])
         more = f", and {len(missing) - _MOST_NAMED:,} more" if missing[_MOST_NAMED:] else ""
         return printable(f"The job ran without {named}{more}. --include adds files.") if missing else ""

@@ -35,6 +35,11 @@ def render_for_job(job: Job, connection: Flags = ()) -> None:
 
 
 def remote_origin(spec: JobSpec, placement: Placement) -> Origin:
+    return Origin(spec, [("--remote", None), *placement_flags(spec, placement)])
+
+
+def placement_flags(spec: JobSpec, placement: Placement) -> Flags:
+    """The options that choose a job's host and GPUs, and what travels with it."""
     chosen = {
         "--host": placement.host,
         "--gpu-name": placement.gpu_name,
@@ -42,14 +47,12 @@ def remote_origin(spec: JobSpec, placement: Placement) -> Origin:
         "--min-memory": placement.min_memory_bytes,
         "--environment": placement.environment,
     }
-    flags: Flags = [
-        ("--remote", None),
+    return [
         *((flag, str(value)) for flag, value in chosen.items() if value),
         *(("--label", f"{name}={value}") for name, value in placement.labels.items()),
         *(("--include", pattern) for pattern in spec.include),
         *(("--secret", name) for name in spec.secret_names),
     ]
-    return Origin(spec, flags)
 
 
 def _from_version_1(advice: str | None) -> Suggestion | None:

@@ -7,7 +7,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from gpudoctor.cli.options.connection import connect, connection_flags, parse_labels, tell
+from gpudoctor.cli.options.connection import (
+    cancel_at_first_signal,
+    connect,
+    connection_flags,
+    parse_labels,
+    tell,
+)
 from gpudoctor.cli.options.remote import read_secrets
 from gpudoctor.cli.output import discard, print_json
 from gpudoctor.cli.render.inputs import list_inputs
@@ -21,7 +27,6 @@ from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.backend import CoordinatorBackend, directory_ahead
 from gpudoctor.remote.inputs import gather_inputs
 from gpudoctor.remote.protocol import Job, Placement
-from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
 from gpudoctor.remote.sizes import parse_size
 from gpudoctor.text import printable
 
@@ -89,12 +94,8 @@ def follow_job(client: "Client", job: Job, job_dir: Path | None, args: argparse.
         with _losable(stream, job):
             screen.write(chunk)
 
-    def cancel() -> None:
-        control.cancel.set()
-        tell("Cancelling the job. Press Ctrl-C again to stop waiting for its result.")
-
     control = JobControl(show, tell)
-    on_stop_signals(in_thread(cancel), interrupt)
+    cancel_at_first_signal(control.cancel)
     tell(announcement)
     finished = CoordinatorBackend(client, connection=connection_flags(args)).follow(
         job, Path.cwd(), job_dir, control

@@ -6,11 +6,10 @@ import threading
 from pathlib import Path
 
 from gpudoctor.cli.commands.job import run_and_show
-from gpudoctor.cli.options.connection import tell
+from gpudoctor.cli.options.connection import cancel_at_first_signal
 from gpudoctor.cli.options.remote import read_secrets
 from gpudoctor.cli.options.ssh import ssh_backend
 from gpudoctor.jobs.spec import JobSpec
-from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
 from gpudoctor.remote.sizes import parse_size
 from gpudoctor.remote.ssh.backend import SshBackend
 
@@ -35,12 +34,7 @@ def run_over_ssh(
     backend: SshBackend, spec: JobSpec, cwd: Path, job_dir: Path | None, args: argparse.Namespace
 ) -> int:
     cancel = threading.Event()
-
-    def ask_to_stop() -> None:
-        cancel.set()
-        tell("Cancelling the job. Press Ctrl-C again to stop waiting for its result.")
-
-    on_stop_signals(in_thread(ask_to_stop), interrupt)
+    cancel_at_first_signal(cancel)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signal.signal(signal.SIGHUP, lambda *_: cancel.set())
     return run_and_show(backend, spec, cwd, job_dir, args, cancel)

@@ -10,6 +10,8 @@ from gpudoctor.errors import UsageError
 from gpudoctor.text import printable
 
 if TYPE_CHECKING:
+    import threading
+
     from gpudoctor.remote.client import Client
 
 
@@ -74,6 +76,17 @@ def connect(args: argparse.Namespace) -> "Client":
         config=args.config,
         on_outage=lambda error: tell(f"{error.message} Trying again."),
     )
+
+
+def cancel_at_first_signal(cancel: "threading.Event") -> None:
+    """For a job on another host, whose result is still waited for until a second signal."""
+    from gpudoctor.remote.signals import in_thread, interrupt, on_stop_signals
+
+    def ask_to_stop() -> None:
+        cancel.set()
+        tell("Cancelling the job. Press Ctrl-C again to stop waiting for its result.")
+
+    on_stop_signals(in_thread(ask_to_stop), interrupt)
 
 
 def parse_labels(pairs: list[str]) -> dict[str, str]:

@@ -120,9 +120,10 @@ class TestProcess:
             run.trouble = f"The test had not ended after {self._timeout_s:g} s (--gpudoctor-timeout)."
             self._cancel.set()
         except (EOFError, OSError, KeyError):
-            run.trouble = (
-                _NO_START if not self.has_collected else None if run.exit else "The test ended its process."
-            )
+            if not self.has_collected:
+                run.trouble = _NO_START
+            elif not run.exit:
+                run.trouble = "The test ended its process."
         self.used_gpu |= run.gpu.is_used
         if self._log and run.gpu.is_used:
             time.sleep(SETTLE_S)

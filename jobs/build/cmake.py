@@ -41,9 +41,8 @@ def build_cmake_project(job: JobContext, source: Path) -> list[str]:
     if not target and _has_tests(job, ctest):
         return [*ctest, "--output-on-failure", "--no-tests=error"]
     if not target and len(executables) == 1:
-        job.record.notes.append(
-            f"ctest found no tests, so the job ran {(target := next(iter(executables)))}."
-        )
+        [target] = executables
+        job.record.notes.append(f"ctest found no tests, so the job ran {target}.")
     if target:
         return [executables[target]]
     raise GpuDoctorError(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
@@ -24,21 +24,22 @@ def to_sarif(result: Result, transcript: str | None = None) -> bytes:
         {"id": category, "shortDescription": {"text": CATEGORIES.get(category, category)}}
         for category in dict.fromkeys(finding.category for finding in result.findings)
     ]
+    root = repository_root()
     # An empty list of results reads as a pass, so a run that proves nothing is marked as failed.
     decided = result.verdict in ("clean", "findings")
     notice = {"level": "note" if decided else "error", "message": {"text": result.message}}
     run = {
         "tool": {"driver": {"name": "gpudoctor", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": decided, "toolExecutionNotifications": [notice]}],
-        "results": [_result(finding, elsewhere) for finding in result.findings],
+        "results": [_result(finding, elsewhere, root) for finding in result.findings],
         "properties": {"verdict": result.verdict, "reason": result.reason, "notChecked": result.not_checked},
     }
     return to_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=True)
 
 
-def _result(finding: Finding, elsewhere: str) -> dict[str, Any]:
+def _result(finding: Finding, elsewhere: str, root: Path) -> dict[str, Any]:
     file, line = finding.place()
-    location = _location(finding.source_path or file or elsewhere, line)
+    location = _location(finding.source_path or file or elsewhere, line, root)
     if finding.kernel:
         location["logicalLocations"] = [{"fullyQualifiedName": finding.kernel, "kind": "function"}]
     related = [
@@ -53,20 +54,21 @@ def _result(finding: Finding, elsewhere: str) -> dict[str, Any]:
         "locations": [location],
         "relatedLocations": [
             {"id": index, "message": {"text": text}}
-            | _location((other == file and finding.source_path) or other, at)
+            | _location((other == file and finding.source_path) or other, at, root)
             for index, (other, at, text) in enumerate(related)
             if other
         ],
     }
 
 
-def _location(file: str, line: int | None) -> dict[str, Any]:
+def _location(file: str, line: int | None, root: Path) -> dict[str, Any]:
     region = {"startLine": max(line or 1, 1)}
-    return {"physicalLocation": {"artifactLocation": {"uri": _uri(file)}, "region": region}}
+    return {
+        "physicalLocation": {"artifactLocation": {"uri": _uri(in_repository(file, root))}, "region": region}
+    }
 
 
 def _uri(file: str) -> str:
-    file = in_repository(file, repository_root())
     path = PureWindowsPath(file) if "\\" in file else PurePosixPath(file)
     text = path.as_posix()
     if re.match("[A-Za-z]:/", text):

@@ -25,8 +25,10 @@ from gpudoctor.records import from_data
 from gpudoctor.remote.bundle import is_safe_name
 from gpudoctor.remote.inputs import Inputs, gather_inputs
 from gpudoctor.remote.masking import Masker, mask_result
+from gpudoctor.remote.protocol import Placement
 from gpudoctor.remote.ssh.session import SshHost, SshSession
 from gpudoctor.remote.ssh.wire import DATA, OUTPUT, document_in
+from gpudoctor.remote.suggestions import placement_flags
 from gpudoctor.settings import load_settings
 
 Messages = Iterator[tuple[bytes, bytes]]
@@ -154,17 +156,12 @@ class SshBackend:
                     return _as_if_here(said, inputs.root, directory.path)
 
     def _placement(self, spec: JobSpec) -> Flags:
-        chosen = {
-            "--gpu-name": self.gpu_name,
-            "--min-compute-capability": self.min_compute_capability,
-            "--min-memory": self.min_memory_bytes,
-        }
-        return [
-            *((flag, str(value)) for flag, value in chosen.items() if value),
-            *([("--share-gpus", None)] if self.share_gpus else []),
-            *(("--include", pattern) for pattern in spec.include),
-            *(("--secret", name) for name in spec.secret_names),
-        ]
+        placement = Placement(
+            gpu_name=self.gpu_name,
+            min_compute_capability=self.min_compute_capability,
+            min_memory_bytes=self.min_memory_bytes,
+        )
+        return [*([("--share-gpus", None)] if self.share_gpus else []), *placement_flags(spec, placement)]
 
 
 def _ended_by(spec: JobSpec, error: GpuDoctorError) -> Result:

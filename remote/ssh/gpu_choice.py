@@ -51,17 +51,19 @@ def choose_gpus(
             "Check --gpu-name, --min-memory and --min-compute-capability.",
             reason="no-host",
         )
-    is_exclusive, deadline, told = get_kind(spec.kind).exclusive_gpu, time.monotonic() + spec.timeout, None
+    may_share = wishes.share_gpus and not get_kind(spec.kind).exclusive_gpu
+    deadline, told = time.monotonic() + spec.timeout, None
     while len(usages := _usages(suitable)) >= spec.gpus:
-        if chosen := _lock(usages, spec.gpus, wishes.share_gpus and not is_exclusive, locks):
+        if chosen := _lock(usages, spec.gpus, may_share, locks):
             return chosen
-        why, fix = _why_waiting(usages, spec, wishes)
+        why, fix = _why_waiting(usages, spec, may_share)
         if time.monotonic() > deadline:
             raise GpuDoctorError(
                 f"No GPU came free within {spec.timeout:g} s: {why}.", fix, reason="gpu-busy"
             )
         if why != told:
-            tell(f"Waiting for a free GPU: {(told := why)}. {fix}")
+            told = why
+            tell(f"Waiting for a free GPU: {why}. {fix}")
         if cancel.wait(min(RECHECK_S, spec.timeout)):
             raise GpuDoctorError("The job was cancelled while it waited for a GPU.", reason="cancelled")
     return [gpu.uuid for gpu in suitable[: spec.gpus]] if len(suitable) >= spec.gpus else []
@@ -87,13 +89,12 @@ def _lock(usages: dict[str, Usage], count: int, may_share: bool, locks: contextl
     return []
 
 
-def _why_waiting(usages: dict[str, Usage], spec: JobSpec, wishes: Wishes) -> tuple[str, str]:
+def _why_waiting(usages: dict[str, Usage], spec: JobSpec, may_share: bool) -> tuple[str, str]:
     pids = sorted({pid for usage in usages.values() for pid in usage.pids})
-    is_exclusive = get_kind(spec.kind).exclusive_gpu
-    if not pids or (wishes.share_gpus and not is_exclusive):
+    if not pids or may_share:
         return "another gpudoctor job has it", "Jobs take turns on a GPU."
     holders = f"it is held by {plural(len(pids), 'other process', 'other processes')}"
     why = f"{holders} (pid {', '.join(map(str, pids[:5]))})"
-    if is_exclusive:
+    if get_kind(spec.kind).exclusive_gpu:
         return why, f"A {spec.kind} job needs it alone, even with share_gpus."
     return why, "To use it anyway, add --share-gpus, or set share_gpus under [ssh] in your settings."

@@ -12,7 +12,7 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.backend import JobControl
@@ -190,7 +190,7 @@ class SshSession:
             self._control.on_progress(f"Sending {plural(len(sizes), 'file')}, {format_size(total)}.")
         for path, size in sizes:
             with open(str(path), "rb") as file:
-                while chunk := file.read(min(wire.CHUNK_BYTES, size - file.tell())):
+                for chunk in _chunks(file, size):
                     self._stop_if_cancelled()
                     link.send(wire.DATA, chunk)
             link.send(wire.DATA)
@@ -237,12 +237,16 @@ def _listing(files: Files, subject: str) -> Listing:
     return listing
 
 
+def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    while chunk := file.read(min(wire.CHUNK_BYTES, size - file.tell())):
+        yield chunk
+
+
 def _digest_and_size(path: str | Path) -> str:
     """Of one reading, since the file may be growing."""
     digest = hashlib.sha256()
     with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        while chunk := file.read(min(wire.CHUNK_BYTES, size - file.tell())):
+        for chunk in _chunks(file, os.fstat(file.fileno()).st_size):
             digest.update(chunk)
         return f"{digest.hexdigest()} {file.tell()}"
 
