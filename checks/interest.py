@@ -7,6 +7,7 @@ _PROGRAMS = {
     "cuda": "cuda.nvcc",
     "debug": "tools.cuda-gdb",
     "sanitize": "tools.compute-sanitizer",
+    "races": "tools.compute-sanitizer",
     "profile": "tools.ncu",
 }
 # What the checks that no purpose needs are about, by id or group.

@@ -7,9 +7,10 @@ PURPOSES = {
     "run": "run GPU programs",
     "debug": "debug with cuda-gdb",
     "sanitize": "check with compute-sanitizer",
+    "races": "find races in global memory and between streams",
     "profile": "profile with ncu",
     "fleet": "stay in service",
 }
 FIRST_PURPOSES = ("oxide", "cuda", "run", "debug", "sanitize", "profile", "fleet")
 """Those of the first release, whose client cannot show a report with another. Never add to this."""
-GPU_PURPOSES = ("python", "run", "debug", "sanitize", "profile", "fleet")
+GPU_PURPOSES = ("python", "run", "debug", "sanitize", "races", "profile", "fleet")

@@ -77,8 +77,11 @@ class JobContext:
 
     def compute_capability(self) -> int | None:
         """That of the job's first GPU, as 90 for 9.0."""
-        gpu = next(iter(self.preflight.gpus()), None)
-        return int(gpu.compute_capability.replace(".", "")) if gpu and gpu.compute_capability else None
+        return next(iter(self.compute_capabilities()), None)
+
+    def compute_capabilities(self) -> list[int]:
+        known = (gpu.compute_capability for gpu in self.preflight.gpus())
+        return [int(each.replace(".", "")) for each in known if each]
 
     def reader(self, kind: JobKind) -> "TranscriptReader":
         from gpudoctor.diagnosis.reader import TranscriptReader

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gpudoctor.diagnosis.non_finite import Printed
     from gpudoctor.diagnosis.observation import Observation
     from gpudoctor.jobs.processes import ProcessRecord
+    from gpudoctor.jobs.races.outcome import RaceOutcome
     from gpudoctor.jobs.result import Machine
 
 T = TypeVar("T")
@@ -73,6 +74,8 @@ class StepRecord:
     """Less than the job's timeout where its budget had no more."""
     processes: list["ProcessRecord"] = field(default_factory=list)
     watched: Watched | None = None
+    races: "RaceOutcome | None" = None
+    """For a run under gpudoctor's own race checks."""
     part_of: str | None = None
     """The planned step, where that takes several runs."""
     is_abandoned: bool = False

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Kind = str
 else:
     Kind = Literal[KINDS]
-SanitizerTool = Literal["memcheck", "racecheck", "initcheck", "synccheck", "all"]
+SanitizerTool = Literal["memcheck", "racecheck", "initcheck", "synccheck", "globalrace", "all"]
 
 DEFAULT_TIMEOUT_S = 1800.0
 BUILD_TIMEOUT_S = 1800.0
@@ -158,6 +158,8 @@ class JobSpec:
     def purposes(self) -> list[str]:
         """What a host must be ready for. Triage goes without the debugger where there is none."""
         needed = [get_kind(self.kind).purpose]
+        if self.kind == "sanitize" and self.sanitize.tool == "globalrace":
+            needed.append("races")
         if self.command and self.command[0].endswith(".cu"):
             needed.append("cuda")
         return needed

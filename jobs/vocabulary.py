@@ -7,6 +7,7 @@ CATEGORIES = {
     "use-after-free": "Stream-ordered memory used or freed before its allocation or after its release",
     "invalid-free": "A bad call to free in a kernel",
     "race": "Accesses by different threads that nothing orders",
+    "stream-race": "Kernels, copies or the host use the same memory, and no event or wait orders them",
     "uninitialized": "A read or a copy of memory that was never written",
     "unused-memory": "Allocated memory that was never written",
     "barrier": "A barrier or a warp mask used wrongly",

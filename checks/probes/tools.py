@@ -8,12 +8,13 @@ from typing import NamedTuple
 from gpudoctor.checks import compat
 from gpudoctor.checks.host import Host
 from gpudoctor.checks.locate import Found, first_program, is_program, loader_candidates, program_candidates
-from gpudoctor.checks.probes import driver, system
+from gpudoctor.checks.probes import driver, nvcc, system
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Program, Trouble, excerpt, start_cuda_program, trouble_of
 from gpudoctor.checks.safe_read import same_file
 from gpudoctor.checks.sanitizer import INJECTION_LIBRARY as INJECTION_LIBRARY
 from gpudoctor.checks.sanitizer import has_libraries, injection_options
+from gpudoctor.checks.sanitizer_api import SanitizerApi, find_sanitizer_api
 
 
 class Tracing(NamedTuple):
@@ -26,6 +27,12 @@ class Counters(NamedTuple):
     admin_only: bool | None = None
     capabilities: int = 0
     device_granted: bool = False
+
+
+class RaceCheckParts(NamedTuple):
+    lacking: list[str]
+    """The programs that are missing or do not start."""
+    api: SanitizerApi | None
 
 
 def cuda_gdb(host: Host) -> Program:
@@ -79,6 +86,13 @@ def ncu_chips(host: Host) -> list[str]:
         return []
     run = host.run(program.found.path, "--list-chips")
     return re.findall(r"\b[a-z]{2}\d{2}[0-9a-z]\b", run.output) if run.status == 0 else []
+
+
+def race_check(host: Host) -> RaceCheckParts:
+    programs = [host.fact(probe) for probe in (sanitizer, nvcc.program, nvdisasm)]
+    paths = [program.found.path if program.found else None for program in programs]
+    lacking = [program.name for program in programs if not program.version]
+    return RaceCheckParts(lacking, find_sanitizer_api(paths[0], paths[1]))
 
 
 def cuobjdump(host: Host) -> Program:

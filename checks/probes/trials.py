@@ -66,6 +66,27 @@ def sanitized(host: Host) -> Trial:
         return _under(host, tool, *options, "--tool", "memcheck", *_kernel_command("overrun"))
 
 
+def raced(host: Host) -> Trial:
+    import tempfile
+
+    from gpudoctor.interpreter import python_command
+
+    parts = host.fact(tools.race_check)
+    if parts.lacking or not parts.api:
+        return Trial("The race check cannot be built here.")
+    if skipped := _why_no_tool_can_run(host):
+        return Trial(skipped)
+    job = python_command("gpudoctor.jobs.races.proof")
+    with tempfile.TemporaryDirectory(prefix="gpudoctor-", ignore_cleanup_errors=True) as directory:
+        env = {"XDG_CACHE_HOME": directory}
+        # A job that uses no GPU builds the check, so that the other tools need not wait for that.
+        host.run_trial(*job, "true", folder=directory, env=env)
+        with gpu_turn:
+            command = isolated_command("kernel", f"{SOURCES}/race.ptx", "once")
+            records, output, trouble = answers_of(host.run_trial(*job, *command, folder=directory, env=env))
+    return Trial(None, trouble, output, records)
+
+
 def debugged(host: Host) -> Trial:
     commands = ["set cuda break_on_launch application", "run", "continue"]
     options = [word for command in commands for word in ("-ex", command)]
@@ -87,11 +108,17 @@ def _kernel_command(mode: str) -> list[str]:
 def _under(host: Host, tool: Program, *args: str) -> Trial:
     if not tool.found or tool.trouble:
         return Trial(f"There is no working {tool.name}.")
-    alone = host.fact(kernel)
-    if not any(said["device"] == 0 and said.get("wrong") == 0 for said in alone.records):
-        return Trial(alone.skipped or "The kernel does not run on the first GPU even without a tool.")
+    if skipped := _why_no_tool_can_run(host):
+        return Trial(skipped)
     with gpu_turn:
         return _run(host, tool.found.path, *args)
+
+
+def _why_no_tool_can_run(host: Host) -> str | None:
+    alone = host.fact(kernel)
+    if any(said["device"] == 0 and said.get("wrong") == 0 for said in alone.records):
+        return None
+    return alone.skipped or "The kernel does not run on the first GPU even without a tool."
 
 
 def _run(host: Host, *argv: str) -> Trial:

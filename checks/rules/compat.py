@@ -44,7 +44,13 @@ def driver_fits(compiler: Program, inventory: Inventory, library: Libcuda, machi
 
 
 @check(
-    "compat.gpu", nvcc.program, nvcc.targets, driver.inventory, system_with_cuda, purposes=["cuda"], gpu=True
+    "compat.gpu",
+    nvcc.program,
+    nvcc.targets,
+    driver.inventory,
+    system_with_cuda,
+    purposes=["cuda", "races"],
+    gpu=True,
 )
 def gpu_fits(compiler: Program, listed: list[int], inventory: Inventory, machine: System) -> Outcome:
     """nvcc can build for each visible GPU."""
@@ -105,7 +111,7 @@ def _runs_on(arch: str, sm: int) -> bool:
     driver.inventory,
     driver.libcuda,
     system_with_cuda,
-    purposes=["sanitize"],
+    purposes=["sanitize", "races"],
     gpu=True,
 )
 def sanitizer_fits(tool: Program, inventory: Inventory, library: Libcuda, machine: System) -> Outcome:

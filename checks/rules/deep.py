@@ -90,6 +90,13 @@ def sanitizer(trial: Trial) -> Outcome:
     )
 
 
+@check("deep.races", trials.raced, purposes=["races"], gpu=True, deep=True)
+def races(trial: Trial) -> Outcome:
+    """gpudoctor's race check builds, and catches a planted race in global memory."""
+    caught = any(said.get("race_in") == "gpudoctor_fill" for said in trial.records)
+    return _judge(trial, caught, "The race check", "caught a planted race", "catch a planted race")
+
+
 @check("deep.cuda-gdb", trials.debugged, purposes=["debug"], gpu=True, deep=True)
 def cuda_gdb(trial: Trial) -> Outcome:
     """cuda-gdb stops inside a kernel."""

@@ -3,12 +3,12 @@
 from gpudoctor.checks import fixes
 from gpudoctor.checks.locate import Found
 from gpudoctor.checks.outcome import Outcome
-from gpudoctor.checks.probes import driver, tools
+from gpudoctor.checks.probes import driver, nvcc, tools
 from gpudoctor.checks.probes.cuda_setup import system_with_cuda
 from gpudoctor.checks.probes.driver import Inventory
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
-from gpudoctor.checks.probes.tools import Counters, Tracing
+from gpudoctor.checks.probes.tools import Counters, RaceCheckParts, Tracing
 from gpudoctor.checks.registry import check
 from gpudoctor.checks.tool_status import judge_start
 from gpudoctor.checks.versions import numbers
@@ -71,10 +71,26 @@ def disassembler(cuobjdump: Program, nvdisasm: Program, machine: System) -> Outc
     return Outcome("warn", f"{causes} {effect}", fix)
 
 
-@check("tools.compute-sanitizer", tools.sanitizer, system_with_cuda, purposes=["sanitize"])
+@check("tools.compute-sanitizer", tools.sanitizer, system_with_cuda, purposes=["sanitize", "races"])
 def sanitizer(program: Program, machine: System) -> Outcome:
     """compute-sanitizer starts and has its injection library."""
     return judge_start(program, machine)
+
+
+@check("tools.race-check", tools.race_check, nvcc.host_compiler, system_with_cuda, purposes=["races"])
+def race_check(parts: RaceCheckParts, compiler: nvcc.HostCompiler, machine: System) -> Outcome:
+    """gpudoctor's race check can be built: it needs the Sanitizer API, nvcc, a C compiler and nvdisasm."""
+    has_compiler = compiler.program.found and not compiler.program.trouble
+    lacking = [*parts.lacking, *([] if has_compiler else ["g++"])]
+    if lacking:
+        summary = f"Without {' and '.join(lacking)}, races in global memory and between streams go unchecked."
+        return Outcome("fail", summary, fixes.install(machine, *lacking))
+    if not parts.api:
+        summary = (
+            "The Sanitizer API's library and headers, or cuda.h, are not beside compute-sanitizer and nvcc."
+        )
+        return Outcome("fail", summary, fixes.install(machine, "compute-sanitizer", "cuda.h"))
+    return Outcome("pass", f"The Sanitizer API is at {parts.api.library_directory}.")
 
 
 @check("tools.ncu", tools.ncu, system_with_cuda, purposes=["profile"])

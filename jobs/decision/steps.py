@@ -14,7 +14,12 @@ _CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, 
 def assess_step(record: JobRecord, step: StepRecord) -> Assessment:
     """A run that was cut short or that failed is never clean, whatever its transcript says."""
     kind = get_kind(step.kind or record.spec.kind)
-    assessment = _assess_tool(record, step, kind.tool) if kind.tool else _assess_plain_run(step)
+    if step.races:
+        from gpudoctor.jobs.races.outcome import assess_outcome
+
+        assessment = assess_outcome(record, step, step.races)
+    else:
+        assessment = _assess_tool(record, step, kind.tool) if kind.tool else _assess_plain_run(step)
     if step.exit.cut_by == "cancelled":
         assessment.conclude(CANCELLED)
     elif step.exit.cut_by == "timeout":
@@ -31,7 +36,7 @@ def assess_step(record: JobRecord, step: StepRecord) -> Assessment:
         from gpudoctor.jobs.watch.rules import describe_processes
 
         describe_processes(step, assessment)
-    if kind.tool_needs_driver and not record.spec.gpus:
+    if kind.tool_needs_driver and not step.races and not record.spec.gpus:
         _explain_lack_of_gpu(assessment)
     return assessment
 

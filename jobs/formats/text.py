@@ -47,12 +47,21 @@ def facts(finding: Finding) -> list[tuple[str, str]]:
         "process": ", ".join(f"{name} {value}" for name, value in process.items() if value is not None),
         "threads": threads and threads.summary + ("" if threads.complete else " (perhaps others too)"),
         "races with": "; ".join(others),
+        "memory": _place_of_race(finding),
         "in library": own if own != place(*finding.place()) else None,
         "host": host if host != place(*finding.place()) else None,
         "echoes": f"{finding.echoes[0].error} from {', '.join(echoes)}" if echoes else None,
         "cause": finding.hint,
     }
     return [(label, text) for label, text in rows.items() if text]
+
+
+def _place_of_race(finding: Finding) -> str | None:
+    """Other findings have it in their message."""
+    access = finding.access
+    if not (finding.conflicts and access and access.allocation_bytes and access.first_offset is not None):
+        return None
+    return f"offset {access.first_offset:,} in an allocation of {access.allocation_bytes:,} bytes"
 
 
 def describe(finding: Finding) -> str:

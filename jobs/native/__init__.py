@@ -12,11 +12,11 @@ from gpudoctor.files import cache_home
 from gpudoctor.process import run_child
 
 if TYPE_CHECKING:
+    from gpudoctor.checks.sanitizer_api import SanitizerApi
     from gpudoctor.jobs.context import JobContext
 
 SOURCES = Path(__file__).parent
 COMPILE_TIMEOUT_S = 60.0
-_HEADERS = ("sanitizer.h", "cuda.h")
 
 
 class LibraryUnavailable(GpuDoctorError):
@@ -28,18 +28,35 @@ def build_library(job: "JobContext", name: str, flags: Sequence[str] = ()) -> st
     if not (compiler := next(filter(None, compilers), None)):
         raise LibraryUnavailable("there is no C compiler (cc)")
     source = SOURCES / f"{name}.c"
-    command = [compiler, "-O1", "-shared", "-fPIC", str(source), *flags, "-ldl", "-lpthread"]
-    # Hosts with different systems may share a home directory.
-    inputs = [*command, *os.uname()[2:], source.read_text(), (SOURCES / "process_files.h").read_text()]
-    library = _cache_directory(job) / f"{name}-{zlib.crc32(os.fsencode(repr(inputs))):08x}.so"
-    if not library.exists():
-        partial = library.with_suffix(f".{os.urandom(4).hex()}.partial")
+    return compile_once(
+        job, source, ".so", [compiler, "-O1", "-shared", "-fPIC"], [*flags, "-ldl", "-lpthread"]
+    )
+
+
+def compile_once(
+    job: "JobContext", source: Path, suffix: str, compiler: Sequence[str], flags: Sequence[str]
+) -> str:
+    command = [*compiler, str(source), *flags]
+    headers = sorted({*SOURCES.glob("*.h"), *source.parent.glob("*.h"), *source.parent.glob("*.cuh")})
+    # Hosts with different systems may share a home directory, and a toolkit may be upgraded in place.
+    inputs = [*command, *os.uname()[2:], *(each.read_text() for each in (source, *headers))]
+    inputs += [
+        os.path.realpath(word.removeprefix("-I"))
+        for word in command
+        if os.path.isabs(word.removeprefix("-I"))
+    ]
+    built = _cache_directory(job) / f"{source.stem}-{zlib.crc32(os.fsencode(repr(inputs))):08x}{suffix}"
+    if not built.exists():
+        partial = built.with_suffix(f".{os.urandom(4).hex()}.partial")
         run = run_child([*command, "-o", str(partial)], timeout_s=COMPILE_TIMEOUT_S, env=job.env)
         if run.status != 0:
-            said = next((line for line in run.output.splitlines() if "error" in line), run.trouble or "")
-            raise LibraryUnavailable(f"{source.name} did not compile ({said[-200:]})")
-        partial.replace(library)
-    return str(library)
+            partial.unlink(missing_ok=True)
+            lines = (line for line in run.output.splitlines() if "error" in line or "fatal" in line)
+            raise LibraryUnavailable(
+                f"{source.name} did not compile ({next(lines, run.trouble or '')[-200:]})"
+            )
+        partial.replace(built)
+    return str(built)
 
 
 def preloading(job: "JobContext", library: str) -> dict[str, str]:
@@ -53,19 +70,21 @@ def preloading(job: "JobContext", library: str) -> dict[str, str]:
     }
 
 
-def sanitizer_api_flags(job: "JobContext") -> list[str]:
-    """For a library that uses NVIDIA's Sanitizer API, which lies beside compute-sanitizer."""
-    tools = [Path(tool).resolve() for tool in map(job.find_tool, ("compute-sanitizer", "nvcc")) if tool]
-    roots = [tool.parent.parent for tool in tools]
-    homes = [root / place for root in roots[:1] for place in ("compute-sanitizer", "lib")]
-    includes = [root / place for root in roots for place in ("compute-sanitizer/include", "include")]
-    includes += [each for root in roots for each in root.glob("targets/*/include")]
-    home = next((each for each in homes if (each / "libsanitizer-public.so").exists()), None)
-    headers = [next((each for each in includes if (each / name).exists()), None) for name in _HEADERS]
-    if not (home and all(headers)):
+def sanitizer_api(job: "JobContext") -> "SanitizerApi":
+    from gpudoctor.checks.sanitizer_api import find_sanitizer_api
+
+    if not (api := find_sanitizer_api(job.find_tool("compute-sanitizer"), job.find_tool("nvcc"))):
         raise LibraryUnavailable("the Sanitizer API's library and headers, or cuda.h, are not installed")
-    rpath = ["-Xlinker", "-rpath", "-Xlinker", str(home)]
-    return [*(f"-I{each}" for each in headers), f"-L{home}", *rpath, "-lsanitizer-public"]
+    return api
+
+
+def sanitizer_api_flags(job: "JobContext") -> list[str]:
+    """For a library that uses NVIDIA's Sanitizer API."""
+    home, *headers = api = sanitizer_api(job)
+    flags = [*(f"-I{each}" for each in headers), f"-L{home}", "-Xlinker", "-rpath", "-Xlinker", home]
+    if b"memcpyData" in Path(api.sanitizer_headers, "sanitizer_callbacks.h").read_bytes():
+        flags.append("-DHAS_GRAPH_COPIES")  # From CUDA 12 on.
+    return [*flags, "-lsanitizer-public"]
 
 
 def _cache_directory(job: "JobContext") -> Path:

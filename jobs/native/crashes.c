@@ -5,8 +5,8 @@
 #include <execinfo.h>
 #include <link.h>
 #include <signal.h>
-#include <ucontext.h>
 
+#include "faulting_instruction.h"
 #include "process_files.h"
 
 enum { FRAME_LIMIT = 48, SIGNAL_STACK_BYTES = 1 << 16, DUMP_START_MS = 200, DUMP_END_MS = 20000 };
@@ -25,16 +25,6 @@ static void write_line(int file, const char *key, const char *value) {
 static void write_variables(int file) {
     for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; ++i)
         if (getenv(VARIABLES[i])) write_line(file, VARIABLES[i], getenv(VARIABLES[i]));
-}
-
-static void *faulting_instruction(const ucontext_t *context) {
-#if defined(__x86_64__)
-    return (void *)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return (void *)context->uc_mcontext.pc;
-#else
-    return NULL;
-#endif
 }
 
 static void write_stack(int file, void *fault) {

@@ -5,8 +5,6 @@
    PID.launches  a 32-bit number for each launch: its kernel's line, from 0
    PID.events    a line for each of EVENT_NAMES that happened */
 #define _GNU_SOURCE
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <search.h>
 
@@ -15,11 +13,13 @@
 #include <generated_cuda_meta.h>
 
 #include "process_files.h"
+#include "stream_use.h"
 
-enum { LAUNCH_LIMIT = 1 << 22, KERNEL_LIMIT = 1 << 16, FRAME_LIMIT = 48 };
-static const char *const LAUNCH_LAYERS[] = {"/libcuda.", "/libcudart", "/libsanitizer-", "/libcupti"};
-enum event { SUBSCRIBED, OVERFLOWED, FILLED, NOT_FILLED, TENSOR_MAP, EVENT_COUNT };
-static const char *const EVENT_NAMES[] = {"subscribed", "overflowed", "filled", "not-filled", "tensor-map"};
+enum { LAUNCH_LIMIT = 1 << 22, KERNEL_LIMIT = 1 << 16 };
+enum event { SUBSCRIBED, OVERFLOWED, FILLED, NOT_FILLED, TENSOR_MAP, STREAMS, HOST_COPY, COPY_FAILED, EVENT_COUNT };
+static const char *const EVENT_NAMES[] = {
+    "subscribed", "overflowed", "filled", "not-filled", "tensor-map", "streams", "async-host-copy", "copy-failed",
+};
 
 struct kernel {
     char *name;
@@ -41,23 +41,7 @@ static void report(enum event event) {
     close(file);
 }
 
-static int starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
-static int is_launch_layer(const char *module) {
-    for (size_t i = 0; i < sizeof LAUNCH_LAYERS / sizeof *LAUNCH_LAYERS; ++i)
-        if (strstr(module, LAUNCH_LAYERS[i])) return 1;
-    return 0;
-}
-
-static const char *launching_module(void) {
-    void *frames[FRAME_LIMIT];
-    Dl_info own, caller;
-    dladdr((void *)launching_module, &own);
-    for (int i = 0, count = backtrace(frames, FRAME_LIMIT); i < count; ++i)
-        if (dladdr(frames[i], &caller) && caller.dli_fbase != own.dli_fbase && !is_launch_layer(caller.dli_fname))
-            return caller.dli_fname;
-    return "";
-}
+static void note_stream_use(enum stream_use use) { report(use == SEVERAL_STREAMS ? STREAMS : HOST_COPY); }
 
 static int by_name(const void *one, const void *other) {
     return strcmp(((const struct kernel *)one)->name, ((const struct kernel *)other)->name);
@@ -114,37 +98,41 @@ static void after_call(const char *name, const void *arguments) {
 }
 
 static void on_event(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId event, const void *data) {
-    (void)unused, (void)event;
-    if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
+    static __thread int is_own_call;
+    const Sanitizer_GraphNodeLaunchData *node = data;
+    const Sanitizer_CallbackData *call = data;
+    (void)unused;
+    if (is_own_call) return;
+    is_own_call = 1;
+    follow_stream_use(domain, event, data);
+    if (domain == SANITIZER_CB_DOMAIN_LAUNCH && event == SANITIZER_CBID_LAUNCH_BEGIN) {
         count_launch(data, 0);
-    } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS) {
-        const Sanitizer_GraphNodeLaunchData *node = data;
+    } else if (domain == SANITIZER_CB_DOMAIN_GRAPHS && event == SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN) {
         if (node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL) count_launch(&node->launchData, 1);
-    } else {
-        const Sanitizer_CallbackData *call = data;
-        if (call->callbackSite == SANITIZER_API_EXIT && *(CUresult *)call->functionReturnValue == CUDA_SUCCESS)
-            after_call(call->functionName, call->functionParams);
+    } else if (domain == SANITIZER_CB_DOMAIN_DRIVER_API && call->callbackSite == SANITIZER_API_EXIT) {
+        if (*(CUresult *)call->functionReturnValue == CUDA_SUCCESS) after_call(call->functionName, call->functionParams);
+        else if (strstr(call->functionName, "Memcpy") || strstr(call->functionName, "Memset")) report(COPY_FAILED);
     }
+    is_own_call = 0;
 }
 
 int InitializeInjection(void) {
+    static const Sanitizer_CallbackDomain DOMAINS[] = {
+        SANITIZER_CB_DOMAIN_DRIVER_API, SANITIZER_CB_DOMAIN_SYNCHRONIZE, SANITIZER_CB_DOMAIN_LAUNCH,
+        SANITIZER_CB_DOMAIN_MEMCPY, SANITIZER_CB_DOMAIN_MEMSET, SANITIZER_CB_DOMAIN_GRAPHS,
+    };
     static Sanitizer_SubscriberHandle subscriber;
     if (subscriber) return 1;
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    fill_memory = dlsym(driver, "cuMemsetD8Async");
-    wait_for_stream = dlsym(driver, "cuStreamSynchronize");
+    fill_memory = driver_function("cuMemsetD8Async");
+    wait_for_stream = driver_function("cuStreamSynchronize");
     if (getenv("GPUDOCTOR_FILL_BYTE") && fill_memory && wait_for_stream)
         fill_byte = atoi(getenv("GPUDOCTOR_FILL_BYTE"));
     record_command();
     kernels_file = open_process_file("kernels");
     launches_file = open_process_file("launches");
     SanitizerResult result = sanitizerSubscribe(&subscriber, on_event, NULL);
-    if (!result) result = sanitizerEnableDomain(1, subscriber, SANITIZER_CB_DOMAIN_DRIVER_API);
-    if (!result)
-        result = sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN);
-    if (!result)
-        result = sanitizerEnableCallback(
-            1, subscriber, SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN);
+    for (size_t i = 0; !result && i < sizeof DOMAINS / sizeof *DOMAINS; ++i)
+        result = sanitizerEnableDomain(1, subscriber, DOMAINS[i]);
     if (!result) report(SUBSCRIBED);
     return 1;
 }

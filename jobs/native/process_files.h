@@ -35,7 +35,7 @@ static inline void record_command(void) {
     static char bytes[1 << 16];
     ssize_t length = readlink("/proc/self/exe", bytes, PATH_MAX);
     int source = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC), file = open_process_file("command");
-    if (length > 0 && file >= 0 && ftruncate(file, 0) == 0) {
+    if (length > 0 && length <= PATH_MAX && file >= 0 && ftruncate(file, 0) == 0) {
         bytes[length++] = 0;
         ssize_t more = read(source, bytes + length, sizeof bytes - length);
         write_bytes(file, bytes, length + (more > 0 ? more : 0));

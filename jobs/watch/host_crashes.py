@@ -48,7 +48,7 @@ def read_crashes(job: JobContext, files: ProcessFiles) -> None:
             process.dumped = [unread_dump("The driver crashed as it wrote this dump")]
             process.failed_at, process.uses_cuda = path.stat().st_mtime, True
             continue
-        frames = list(_frames(job, [value for key, value in lines if key == "frame"]))
+        frames = list(resolve_frames(job, [value for key, value in lines if key == "frame"]))
         at = host_frame(frames)
         program = os.path.basename(values.get("program", ""))
         message = f"{signal.strsignal(number)} ({number.name}) on the host, in {program}"
@@ -58,7 +58,7 @@ def read_crashes(job: JobContext, files: ProcessFiles) -> None:
         process.failed_at, process.uses_cuda = path.stat().st_mtime, "cuda" in values
 
 
-def _frames(job: JobContext, addresses: list[str]) -> Iterator[Frame]:
+def resolve_frames(job: JobContext, addresses: list[str]) -> Iterator[Frame]:
     """Each address is an offset and its module. A library's lines are slow to read, and of no use."""
     addr2line = shutil.which("addr2line", path=job.env.get("PATH"))
     places = [address.partition(" ")[::2] for address in addresses if re.match("[0-9a-f]+ ", address)]

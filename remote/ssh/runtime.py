@@ -9,7 +9,7 @@ from gpudoctor.errors import GpuDoctorError
 from gpudoctor.interpreter import PACKAGE
 
 _NOT_NEEDED = {"agent", "cli", "coordinator", "integrations", "pages", "__pycache__"}
-_SUFFIXES = (".py", ".c", ".h", ".cu", ".json", ".ll", ".ptx", ".sh")
+_SUFFIXES = (".py", ".c", ".h", ".cu", ".cuh", ".json", ".ll", ".ptx", ".sh")
 LIBRARIES = ("elftools", "packaging", "pygdbmi", "pynvml", "tomli")
 SUBSTITUTES = {
     "msgspec": "msgspec",

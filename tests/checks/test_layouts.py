@@ -41,6 +41,14 @@ def test_condas_nvcc_is_whole_and_compiles(machine):
     assert report.checks[-1].status == "pass"
 
 
+def test_the_race_check_needs_nvcc_beside_the_real_sanitizer(machine):
+    tools = f"{require('compute-sanitizer').parent}:/usr/bin:/bin"
+    machine.set(PATH=f"{layout('conda')}/bin:{tools}", NVCC_PREPEND_FLAGS=f" -ccbin={require('g++')}")
+    machine.expect("tools.race-check", "pass", "The Sanitizer API is at")
+    machine.set(PATH=tools)
+    machine.expect("tools.race-check", "fail", "Without nvcc")
+
+
 def test_a_wrapper_script_is_followed_to_the_real_nvcc(machine):
     toolkit = layout("cu13") / "nvidia/cu13"
     machine.program("nvcc", f'exec {toolkit}/bin/nvcc "$@"')

@@ -24,7 +24,7 @@ def fleet(request, tmp_path_factory):
 
 @pytest.mark.parametrize("job", ["run --core-dumps", "sanitize", "debug"])
 def test_a_fault_is_located(fleet, programs, tmp_path, job):
-    words = ["--remote", "--job-dir", tmp_path / "job", "--", "./faults", "wild"]
+    words = ["--remote", "--job-dir", tmp_path / "job", "--", "./faults_g", "wild"]
     findings = fleet.json(job, *words, cwd=programs)[1]["findings"]
     logs = {path.name: path.read_text() for path in (tmp_path / "job").glob("*.log")}
     assert [finding["line"] for finding in findings[:1]] == [29], logs

@@ -39,6 +39,7 @@ def host(tmp_path_factory):
     ("directory", "words", "expected"),
     [
         (EXAMPLES, "-- faults.cu oob", ("out-of-bounds", "faults.cu", 17, None)),
+        (EXAMPLES, "-- races.cu sum", ("race", "races.cu", 16, None)),
         (CORPUS / "programs/cm", "-- .", ("out-of-bounds", "src/saxpy.cu", 4, "saxpy_odd")),
         (CORPUS / "programs/cm", "--bin test_reduce -- .", ("race", "src/reduce.cu", 8, None)),
         (

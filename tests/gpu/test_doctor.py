@@ -29,8 +29,8 @@ def test_hiding_every_gpu_is_named():
     assert "CUDA_VISIBLE_DEVICES='-1' hides every GPU" in report["checks"][0]["summary"]
 
 
-def test_deep_proves_the_gpu_and_all_three_tools():
-    steps = ["deep.kernel", "deep.sanitizer", "deep.cuda-gdb", "deep.ncu"]
+def test_deep_proves_the_gpu_and_every_tool():
+    steps = ["deep.kernel", "deep.sanitizer", "deep.races", "deep.cuda-gdb", "deep.ncu"]
     _, report = gpudoctor_json("check", "--only", ",".join(steps), "--timeout", 20)
     assert statuses(report) == dict.fromkeys(steps, "pass"), report["checks"]
 

@@ -3,17 +3,14 @@
 With RECORD_TO set to a directory, each local job is also recorded there, for `tests/corpus/recordings`.
 """
 
-import json
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from support import GPUDOCTOR, ROOT, gpudoctor_json, paste
+from support import gpudoctor_json, paste
 from support.agents import running_fleet
-from support.real_programs import CASES, assert_right, set_up
+from support.real_programs import CASES, assert_right, run_case, set_up
 
 pytestmark = [pytest.mark.gpu, pytest.mark.timeout(600)]
 
@@ -36,17 +33,9 @@ def fleet(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_locally(directory, name):
-    case, command = CASES[name], GPUDOCTOR
     if name == "rmm-pool" and subprocess.run(["python3", "-c", "import rmm"], capture_output=True).returncode:
         pytest.skip("RMM is not installed")
-    if recordings := os.environ.get("RECORD_TO"):
-        command = [sys.executable, ROOT / "tests/record.py", f"{recordings}/{name}.json.xz"]
-    kind, *words = case.arguments
-    done = subprocess.run(
-        [*command, kind, "--json", *words], cwd=directory / case.directory, capture_output=True, timeout=500
-    )
-    assert done.stdout, done.stderr.decode(errors="replace")[-3000:]
-    assert_right(case, json.loads(done.stdout))
+    assert_right(CASES[name], run_case(CASES[name], directory, name))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from gpudoctor.diagnosis.reader import TranscriptReader
 from gpudoctor.jobs.decision.job import decide
 from gpudoctor.jobs.kinds import KINDS, get_kind
+from gpudoctor.jobs.kinds.sanitize import OWN_CHECKS
 from gpudoctor.jobs.kinds.triage import ANY_LAUNCH, QUIET_FAULTS
 from gpudoctor.jobs.kinds.triage.rules import QuietFaults
 from gpudoctor.jobs.record import JobRecord, ProcessExit, Skip, StepRecord
@@ -43,7 +44,7 @@ def triage(*steps, **fields):
 
 def whole_triage(**fields):
     record = triage(alone(), *sanitized(), **fields)
-    record.checked = {check.name for check in QUIET_FAULTS}
+    record.checked = {check.name for check in (*OWN_CHECKS, *QUIET_FAULTS)}
     return record
 
 
@@ -52,7 +53,7 @@ def test_a_triage_that_did_all_it_planned_is_clean():
     assert (result.verdict, result.reason, result.skipped) == ("clean", "no-fault", [])
 
 
-@pytest.mark.parametrize("name", ["run", *TOOLS, *(check.name for check in QUIET_FAULTS)])
+@pytest.mark.parametrize("name", ["run", *TOOLS, *(check.name for check in (*OWN_CHECKS, *QUIET_FAULTS))])
 def test_a_planned_step_that_is_forgotten_rules_out_clean(name):
     record = whole_triage()
     record.steps = [each for each in record.steps if each.name != name]

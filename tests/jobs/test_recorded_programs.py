@@ -1,29 +1,21 @@
 """Jobs on real programs, replayed from their recordings on a GPU: see `support.recording`."""
 
-import argparse
 import base64
 import dataclasses
 import shutil
 
 import pytest
 
-from gpudoctor.cli.options.job import add_job_options, spec_from
-from gpudoctor.jobs.kinds import get_kind
 from support import CORPUS
 from support.real_programs import CASES, PROGRAMS, assert_right
-from support.recording import replay
+from support.recording import replay_case, run_named
 
 
 @pytest.fixture
 def job(tmp_path):
     def run(name, *options, change=lambda recording: None):
-        case, parser = CASES[name], argparse.ArgumentParser()
-        kind, *words = case.arguments
-        add_job_options(parser, get_kind(kind))
-        spec = spec_from(get_kind(kind), parser.parse_args([*options, *words]))
-        spec.command = spec.command[1:]
-        workdir = shutil.copytree(PROGRAMS / case.directory, tmp_path / "work")
-        return replay(CORPUS / f"recordings/{name}.json.xz", spec, workdir, tmp_path / "job", change)
+        workdir = shutil.copytree(PROGRAMS / CASES[name].directory, tmp_path / "work")
+        return replay_case(CASES[name], name, workdir, options, change)
 
     return run
 
@@ -31,10 +23,6 @@ def job(tmp_path):
 @pytest.mark.parametrize("name", CASES)
 def test_each_program_gets_its_right_answer(job, name):
     assert_right(CASES[name], dataclasses.asdict(job(name)))
-
-
-def run_named(recording, name):
-    return next(run for run in recording["runs"] if run["name"] == name)
 
 
 def everything_said(result):
@@ -216,6 +204,7 @@ def test_a_failure_that_only_the_first_runs_driver_log_shows_rules_out_clean(job
 def test_children_are_checked_where_the_list_of_launches_is_incomplete(job):
     def cut(recording):
         run_named(recording, "launch-list")["exit"] = [None, "timeout", True]
+        recording["runs"].append(run_named(recording, "memcheck") | {"name": "memcheck-unpadded"})
 
     assert "application-only" not in job("cupy-ok", change=cut).steps[2].command
 

@@ -355,7 +355,8 @@ def test_triage_is_not_clean_without_a_tool_that_shows_whether_kernels_ran(triag
 
 def test_a_program_with_no_device_code_of_its_own_needs_no_cuobjdump(triage_without):
     result = triage_without("cuobjdump", ["true"])
-    assert (result.verdict, "whether any kernel was launched" in result.not_checked[0]) == ("clean", True)
+    assert (result.verdict, "whether any kernel was launched" in result.not_checked[1]) == ("clean", True)
+    assert "Races in global memory were not checked" in result.message
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from gpudoctor.coordinator.health import status_of
 from gpudoctor.coordinator.matching import Candidate, Needs, choose_gpus
 from gpudoctor.coordinator.store import hosts, offers
 from gpudoctor.coordinator.wait_reasons import explain_wait
-from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.jobs.spec import JobSpec, SanitizeOptions
+from gpudoctor.remote.features import supported
 from gpudoctor.remote.protocol import ClaimRequest, Enrolment, Placement, Policy
 from support.fake_host import make_gpu, make_offer
 from support.stores import Site, refused
@@ -54,6 +55,16 @@ def test_a_job_gets_only_the_gpus_that_suit_it(placement):
 )
 def test_a_job_that_a_host_can_never_run_says_why(offer, wish, why):
     assert match(offer, **wish) == f"No host can run this job: gpu-1 {why}."
+
+
+def test_only_the_race_check_alone_needs_a_host_that_can_build_it():
+    def wait(ready, kind, tool):
+        offer = make_offer(ready={"races": ready}, features=list(supported()))
+        return match(offer, kind=kind, sanitize=SanitizeOptions(tool=tool))
+
+    assert wait(True, "sanitize", "globalrace") == wait(False, "sanitize", "all") == ["GPU-0"]
+    assert wait(False, "triage", "memcheck") == ["GPU-0"]
+    assert "is not ready for races" in wait(False, "sanitize", "globalrace")
 
 
 def test_the_default_timeout_suits_a_host_with_a_shorter_limit():

@@ -1,11 +1,14 @@
 """Programs like the ones that users have, and what a job must say of each. The answers are model-labelled."""
 
+import json
+import os
 import shlex
 import shutil
 import subprocess
+import sys
 from typing import NamedTuple
 
-from support import CORPUS, EXAMPLES
+from support import CORPUS, EXAMPLES, GPUDOCTOR, ROOT
 
 PROGRAMS = CORPUS / "programs"
 
@@ -111,6 +114,19 @@ def set_up(directory):
         subprocess.Popen(each, shell=True, cwd=directory, stdout=subprocess.DEVNULL) for each in commands
     ]
     assert [build.wait(300) for build in builds] == [0] * len(builds)
+
+
+def run_case(case, directory, name):
+    """With RECORD_TO set to a directory, the job is recorded there under `name`."""
+    command, (kind, *words) = GPUDOCTOR, case.arguments
+    if recordings := os.environ.get("RECORD_TO"):
+        os.makedirs(os.path.dirname(f"{recordings}/{name}"), exist_ok=True)
+        command = [sys.executable, ROOT / "tests/record.py", f"{recordings}/{name}.json.xz"]
+    done = subprocess.run(
+        [*command, kind, "--json", *words], cwd=directory / case.directory, capture_output=True, timeout=500
+    )
+    assert done.stdout, done.stderr.decode(errors="replace")[-3000:]
+    return json.loads(done.stdout)
 
 
 def assert_right(case, result):

@@ -4,6 +4,7 @@ A recording holds each run's exit, output, tool log, driver log and process file
 said. So in a replay, everything but the processes themselves is real: the plan, the parsers and the rules.
 """
 
+import argparse
 import base64
 import contextlib
 import json
@@ -13,15 +14,19 @@ import threading
 from pathlib import Path
 from unittest import mock
 
+from gpudoctor.cli.options.job import add_job_options, spec_from
 from gpudoctor.jobs import context, runner
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.kinds.sanitize import launch_list, pools, tool_run
+from gpudoctor.jobs.races import kernel_check, machine_code, stream_check
 from gpudoctor.jobs.record import ProcessExit
 from gpudoctor.jobs.watch import dumps, host_crashes
 from gpudoctor.process import ChildRun
+from support import CORPUS
 
-_HELPER_CALLERS = (dumps, host_crashes, tool_run)
+_HELPER_CALLERS = (dumps, host_crashes, machine_code, tool_run)
 _SIGNS = [*(library for library, _ in pools._FRAMEWORKS.values()), *pools._VENDOR_LIBRARIES]
 _VARIABLES = ("RANK", *pools.POOLS_OFF)
 
@@ -91,6 +96,18 @@ def record(path, arguments):
     return status
 
 
+def run_named(recording, name):
+    return next(run for run in recording["runs"] if run["name"] == name)
+
+
+def replay_case(case, name, workdir, options, change):
+    parser, (kind, *words) = argparse.ArgumentParser(), case.arguments
+    add_job_options(parser, get_kind(kind))
+    spec = spec_from(get_kind(kind), parser.parse_args([*options, *words]))
+    spec.command = spec.command[1:]
+    return replay(CORPUS / f"recordings/{name}.json.xz", spec, workdir, workdir.with_name("job"), change)
+
+
 def replay(path, spec, workdir, job_directory, change=lambda recording: None):
     """`change` may edit the recording first."""
     recording = json.loads(lzma.decompress(path.read_bytes()))
@@ -116,7 +133,8 @@ def replay(path, spec, workdir, job_directory, change=lambda recording: None):
             Path(env["CUDA_LOG_FILE"]).write_bytes(os.fsencode(recording["driver_log"]))
         for order, (name, content) in enumerate(run["files"].items()):
             file = job.process_directory() / name
-            file.write_bytes(moved(base64.b64decode(content)))
+            data = base64.b64decode(content)
+            file.write_bytes(data if file.suffix == ".cubin" else moved(data))
             os.utime(file, (order + 1, order + 1))
         for pid, (signs, variables) in run["survey"].items():
             pools.ProcessSurvey(job)._take(int(pid), signs.encode(), variables)
@@ -148,6 +166,7 @@ def replay(path, spec, workdir, job_directory, change=lambda recording: None):
             mock.patch.object(each, "build_library", return_value="none.so")
             for each in (launch_list, host_crashes)
         ),
+        *(mock.patch.object(each, "injecting", return_value={}) for each in (kernel_check, stream_check)),
         *(mock.patch.object(each, "run_child", replayed_child) for each in _HELPER_CALLERS),
     ]
     job_directory.mkdir()

@@ -1,11 +1,13 @@
-"""The program under compute-sanitizer."""
+"""The program under compute-sanitizer, or under gpudoctor's own race checks."""
 
 from typing import get_args
 
+from gpudoctor.errors import UsageError
 from gpudoctor.jobs.kind import JobKind, PlannedStep
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.options import Option
+from gpudoctor.jobs.races import GLOBALRACE, STREAMS
 from gpudoctor.jobs.spec import NARROW_PADDING_BYTES, WIDE_PADDING_BYTES, JobSpec, SanitizerTool
 
 MEMCHECK = PlannedStep("memcheck", "invalid addresses (memcheck)")
@@ -17,22 +19,38 @@ TOOLS = (
     INITCHECK,
     PlannedStep("synccheck", "misused barriers (synccheck)"),
 )
+OWN_CHECKS = (GLOBALRACE, STREAMS)
 
 
 def plan_every_tool(spec: JobSpec) -> list[PlannedStep]:
     """Padding lets a copy that is a little too long succeed, so memcheck runs once more without it."""
     is_padded = spec.sanitize.padding != 0 and not SanitizerOptions(spec.tool_args).values("--padding")
-    return [MEMCHECK, *([UNPADDED] if is_padded else []), *TOOLS[1:]]
+    return [MEMCHECK, *([UNPADDED] if is_padded else []), *TOOLS[1:], *OWN_CHECKS]
 
 
 def planned_runs(spec: JobSpec) -> list[PlannedStep]:
     """The sanitizer's part of a job of any kind."""
-    return [step for step in get_kind(spec.kind).plan(spec) if step in (*TOOLS, UNPADDED)]
+    return [step for step in get_kind(spec.kind).plan(spec) if step in (*TOOLS, UNPADDED, *OWN_CHECKS)]
 
 
 def _plan(spec: JobSpec) -> list[PlannedStep]:
     tool = SanitizerOptions(spec.tool_args).value("--tool") or spec.sanitize.tool
+    if tool == GLOBALRACE.name:
+        return list(OWN_CHECKS)
     return plan_every_tool(spec) if tool == "all" else [step for step in TOOLS if step.name == tool]
+
+
+def _validate(spec: JobSpec) -> None:
+    SanitizerOptions(spec.tool_args).validate()
+    if (
+        spec.kind == "sanitize"
+        and _plan(spec)[:1] == [GLOBALRACE]
+        and (spec.tool_args or spec.sanitize.leak_check)
+    ):
+        raise UsageError(
+            "--tool globalrace does not run compute-sanitizer, and so takes none of its options.",
+            "Leave out --tool-arg, --error-exitcode and --leak-check, or use --tool all.",
+        )
 
 
 SHARED_OPTIONS = (
@@ -83,7 +101,7 @@ KIND = JobKind(
         Option("--tool", "sanitize.tool", "default memcheck", choices=get_args(SanitizerTool)),
         *SHARED_OPTIONS,
     ),
-    validate=lambda spec: SanitizerOptions(spec.tool_args).validate(),
+    validate=_validate,
     tool_needs_driver=True,
-    most_runs=16,
+    most_runs=23,
 )

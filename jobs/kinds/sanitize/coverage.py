@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpudoctor.jobs.kinds.sanitize import MEMCHECK, TOOLS, UNPADDED
+from gpudoctor.jobs.kinds.sanitize import MEMCHECK, OWN_CHECKS, TOOLS, UNPADDED
 from gpudoctor.jobs.kinds.sanitize.tool_args import SANITIZER_FILTERS, SanitizerOptions
+from gpudoctor.jobs.races import GLOBALRACE
 from gpudoctor.jobs.record import JobRecord
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.text import plural
@@ -76,7 +77,7 @@ def filters_of(spec: JobSpec) -> str:
 
 
 def unproven(step_names: Sequence[str]) -> list[str]:
-    subjects = [step.subject for step in (*TOOLS, UNPADDED) if step.name in step_names]
+    subjects = [step.subject for step in (*TOOLS, UNPADDED, *OWN_CHECKS) if step.name in step_names]
     return [f"What the runs that proved nothing look for: {', '.join(subjects)}."] if subjects else []
 
 
@@ -86,17 +87,23 @@ def not_covered(record: JobRecord, tools: Sequence[str]) -> list[str]:
         [word for step in record.steps if step.name in tools for word in step.tool_options]
     )
     skipped = [skip.step for skip in record.skipped]
-    others = [tool.subject for tool in TOOLS if tool.name not in tools and tool not in skipped]
+    others = [tool.subject for tool in (*TOOLS, GLOBALRACE) if tool.name not in tools and tool not in skipped]
     gaps = [f"What the other tools find: {', '.join(others)}."] if others else []
-    if used.value("--leak-check") != "full":
+    if used.value("--leak-check") != "full" and record.spec.sanitize.tool != GLOBALRACE.name:
         gaps.append("Leaks: add --leak-check.")
     if MEMCHECK.name in tools:
         gaps += _left_by_padding(record, used.value("--padding") or "0")
-    gaps.append("Overruns that stay within shared, local or constant memory, and the host's own accesses.")
-    if "initcheck" not in tools or used.value(_SPACE) not in ("shared", "all"):
-        fix = f": give initcheck --tool-arg={_SPACE}=all" if _SPACE in setup_of(record).usage else ""
-        gaps.append(f"Uninitialized shared memory{fix}.")
-    gaps.append("Races in global memory, and code that this run did not reach, which may be every kernel.")
+    within = (
+        "one shared array, or local or constant memory"
+        if GLOBALRACE.name in tools
+        else "shared, local or constant memory"
+    )
+    gaps.append(f"Overruns that stay within {within}, and the host's own accesses.")
+    if GLOBALRACE.name in tools:
+        gaps.append(
+            "Races inside libraries' kernels, and through textures, bulk copies or memory that the host maps."
+        )
+    gaps.append("Code that this run did not reach, which may be every kernel.")
     if not (record.spec.expect.output or record.spec.expect.files):
         gaps.append("Whether the results are right: add --expect-output or --expect-file.")
     return gaps
@@ -106,7 +113,8 @@ def _left_by_padding(record: JobRecord, padding: str) -> list[str]:
     if padding == "0":
         return ["Overruns into a neighbouring allocation: padding was off."]
     gaps = ["An access that jumps over the gap after an allocation, and lands in another."]
-    if not record.step(UNPADDED.name) and UNPADDED not in (skip.step for skip in record.skipped):
+    is_covered = record.step(UNPADDED.name) or UNPADDED.name in record.checked
+    if not is_covered and UNPADDED not in (skip.step for skip in record.skipped):
         excess = plural(int(padding), "byte") if padding.isdecimal() else "the padding"
         gaps.append(f"A cudaMemcpy or cudaMemset too long by no more than {excess}: use --tool all.")
     return gaps

@@ -8,11 +8,21 @@ from gpudoctor.diagnosis.library_kernels import library_of
 from gpudoctor.jobs.decision.assessment import FIX_AND_RERUN, Assessment, Conclusion
 from gpudoctor.jobs.decision.root_cause import conclude_from
 from gpudoctor.jobs.decision.steps import assess_step
-from gpudoctor.jobs.kinds.sanitize import INITCHECK, MEMCHECK, TOOLS, UNPADDED, coverage, planned_runs
+from gpudoctor.jobs.kinds.sanitize import (
+    INITCHECK,
+    MEMCHECK,
+    OWN_CHECKS,
+    TOOLS,
+    UNPADDED,
+    coverage,
+    planned_runs,
+)
 from gpudoctor.jobs.kinds.sanitize.conditions import Conditions
 from gpudoctor.jobs.kinds.sanitize.coverage import FillExperiment, Sampled
 from gpudoctor.jobs.kinds.sanitize.pools import pools_of, replays_freed_memory
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
+from gpudoctor.jobs.races import GLOBALRACE, STREAMS
+from gpudoctor.jobs.races.headline import qualify_clean
 from gpudoctor.jobs.record import JobRecord, StepRecord
 from gpudoctor.text import plural
 
@@ -27,7 +37,15 @@ _WHY_POOLED = {
     None: "the program turned it on, or gpudoctor could not reach it through PYTHONPATH",
 }
 # The order in which findings explain each other: a broken barrier causes races, a race stale reads.
-_ROOT_CAUSE_ORDER = (MEMCHECK.name, UNPADDED.name, "synccheck", "racecheck", "initcheck")
+_ROOT_CAUSE_ORDER = (
+    MEMCHECK.name,
+    UNPADDED.name,
+    "synccheck",
+    "racecheck",
+    STREAMS.name,
+    GLOBALRACE.name,
+    "initcheck",
+)
 
 
 class FilterMatches(NamedTuple):
@@ -61,6 +79,8 @@ def assess_runs(record: JobRecord) -> Assessment:
     }
     if INITCHECK.name in parts and (experiment := record.fact(FillExperiment)):
         parts[INITCHECK.name] = _after_experiment(record, parts[INITCHECK.name], experiment)
+    if GLOBALRACE.name in parts and MEMCHECK.name in parts:
+        _drop_stray_reads(parts[GLOBALRACE.name], parts[MEMCHECK.name])
     unpadded = parts.get(UNPADDED.name)
     if unpadded and unpadded.verdict in ("clean", "findings") and not unpadded.has_fault:
         # Whatever else it reports, such as leaks, the first run has reported already.
@@ -79,13 +99,24 @@ def assess_runs(record: JobRecord) -> Assessment:
             if each != whole.conclusion
         ]
     if whole.verdict == "clean":
-        _describe_clean(record, [tool.name for tool in TOOLS if tool.name in judged], whole)
+        _describe_clean(record, [tool.name for tool in (*TOOLS, *OWN_CHECKS) if tool.name in judged], whole)
+        qualify_clean(record, whole)
     for step in filter(replays_freed_memory, record.steps):
         _doubt_graph(step, whole)
     if setting := coverage.blinding_setting(record):
         message = f"Nothing was reported, but with {setting} the sanitizer reports no faulty kernel."
         whole.conclude(Conclusion("inconclusive", "checks-weakened", message, "Run again without it."))
     return whole
+
+
+def _drop_stray_reads(races: Assessment, memcheck: Assessment) -> None:
+    """A read that overruns into another buffer races with that buffer's writers, and is no second fault."""
+    strays = {(each.file, each.line) for each in memcheck.findings if each.line and not each.benign}
+    races.findings = [
+        race
+        for race in races.findings
+        if not any((each.file, each.line) in strays for each in race.conflicts if each.direction == "read")
+    ]
 
 
 def _doubt_graph(abandoned: StepRecord, assessment: Assessment) -> None:

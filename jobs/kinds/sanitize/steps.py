@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.kind import PlannedStep
-from gpudoctor.jobs.kinds.sanitize import INITCHECK, MEMCHECK, UNPADDED, planned_runs
+from gpudoctor.jobs.kinds.sanitize import INITCHECK, MEMCHECK, OWN_CHECKS, UNPADDED, planned_runs
 from gpudoctor.jobs.kinds.sanitize.conditions import conditions_of
 from gpudoctor.jobs.kinds.sanitize.coverage import VARIABLE_PREFIX, SanitizerSetup, filters_of
 from gpudoctor.jobs.kinds.sanitize.pools import replays_freed_memory
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.kinds.sanitize.tool_run import offers, run_tool, usage
+from gpudoctor.jobs.races import GLOBALRACE
 from gpudoctor.jobs.record import JobRecord, Skip, StepRecord
 
 if TYPE_CHECKING:
@@ -24,18 +25,35 @@ def observe(job: JobContext) -> None:
 
 def run_tools(job: JobContext, run_planned: "Callable[[PlannedStep], list[StepRecord]]") -> None:
     """`run_planned` carries one step out, in any number of runs, or records why it is skipped."""
+    record, planned = job.record, planned_runs(job.spec)
+    tools = [each for each in planned if each not in OWN_CHECKS]
+    is_sound = not tools or _run_sanitizer(job, tools, run_planned)
+    if GLOBALRACE in planned and not record.was_cancelled and (is_sound or _only_reads_out_of_bounds(record)):
+        from gpudoctor.jobs.races.steps import observe_kernels, observe_streams
+
+        observe_kernels(job)
+        if is_sound and not record.was_cancelled:
+            observe_streams(job)
+    if not record.was_cancelled and filters_of(record.spec):
+        _match_filters(job)
+
+
+def _run_sanitizer(
+    job: JobContext, tools: list[PlannedStep], run_planned: "Callable[[PlannedStep], list[StepRecord]]"
+) -> bool:
+    """Returns whether further runs would mean anything."""
     record, sanitizer = job.record, job.tool("compute-sanitizer")
     variables = {name: value for name, value in job.env.items() if name.startswith(VARIABLE_PREFIX)}
     record.facts.append(SanitizerSetup(usage(sanitizer), variables))
-    for each in planned_runs(job.spec):
+    for each in tools:
         if each == UNPADDED and not offers(sanitizer, "--padding"):
             record.checked.add(each.name)  # The first run had no padding either.
             continue
         steps = run_planned(each)
-        if record.was_cancelled:
-            return
-        if each in (MEMCHECK, UNPADDED) and any(_ends_the_runs(record, step) for step in steps):
-            break
+        if record.was_cancelled or (
+            each in (MEMCHECK, UNPADDED) and any(_ends_the_runs(record, step) for step in steps)
+        ):
+            return False
         if (
             each == INITCHECK
             and steps
@@ -44,8 +62,17 @@ def run_tools(job: JobContext, run_planned: "Callable[[PlannedStep], list[StepRe
             from gpudoctor.jobs.kinds.sanitize.unwritten import settle_initcheck
 
             settle_initcheck(job, steps[0])
-    if filters_of(record.spec):
-        _match_filters(job)
+    return True
+
+
+def _only_reads_out_of_bounds(record: JobRecord) -> bool:
+    """A program that survives such reads has harmed no memory, so a race in it is a second fault."""
+    first, last = record.runs[0], record.runs[-1]
+    accesses = [each.access for each in (last.seen.findings if last.seen else ()) if not each.benign]
+    has_survived = (
+        first.kind == "run" and first.exit.code == 0 and not any(each.dumped for each in first.processes)
+    )
+    return has_survived and bool(accesses) and all(each and each.direction == "read" for each in accesses)
 
 
 def run_until_unhindered(

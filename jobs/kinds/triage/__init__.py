@@ -59,5 +59,5 @@ KIND = JobKind(
         *sanitize.SHARED_OPTIONS,
     ),
     validate=_validate,
-    most_runs=20,
+    most_runs=27,
 )

@@ -164,7 +164,7 @@ def _explain_exit_code(record: JobRecord, cause: Finding, checked: Assessment) -
 
 def _depends_on_timing(failure: str) -> Conclusion:
     message = f"{failure} Under the sanitizer it succeeded: the failure may depend on timing."
-    fix = "Look for a race in global memory or a missing stream synchronization."
+    fix = "Look for a race or a missing synchronization in what was not checked."
     return Conclusion("inconclusive", "program-failed", message, fix)
 
 

@@ -41,6 +41,9 @@ class SampledTools:
             return self._skip(Skip(planned, "the budget was used up", "partly-checked", RAISE_BUDGET))
         if launches and not launches.own_kernels and self._needs_own_kernels(planned):
             return self._skip(Skip(planned, "every kernel that ran is a library's"))
+        if planned == UNPADDED and launches and "copy-failed" not in launches.events:
+            job.record.checked.add(planned.name)  # The listed run had no padding, and its copies succeeded.
+            return []
         if planned == MEMCHECK and (faulted := self._as_far_as_without_pools()):
             return [faulted]
         if planned == INITCHECK:

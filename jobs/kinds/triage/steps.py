@@ -44,6 +44,7 @@ def _look_closer(job: JobContext, first: StepRecord) -> None:
     from gpudoctor.jobs.kinds.sanitize.steps import run_tools
     from gpudoctor.jobs.kinds.triage import first_run
     from gpudoctor.jobs.kinds.triage.sampled_tools import SampledTools
+    from gpudoctor.jobs.kinds.triage.variation import note_variation
     from gpudoctor.jobs.nan import trace_nan
 
     if first_run.printed_nan(job.record) and any(each.said("imported-torch") for each in first.processes):
@@ -54,3 +55,4 @@ def _look_closer(job: JobContext, first: StepRecord) -> None:
     launches = None if any(process.dumped for process in first.processes) else list_launches(job)
     if not job.record.was_cancelled:
         run_tools(job, SampledTools(job, launches).run)
+        note_variation(job)

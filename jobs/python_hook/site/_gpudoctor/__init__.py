@@ -11,6 +11,7 @@ def start() -> None:
     tasks = os.environ["GPUDOCTOR_HOOK_TASKS"].split(",")
     after_import("torch.distributed.distributed_c10d", context.follow_rank)
     after_import("torch", lambda torch: record("imported-torch"))
+    after_import("jax", lambda jax: record("imported-jax"))
     if "tests" in tasks:
         after_import("_pytest.runner", context.follow_tests)
     if "line-info" in tasks:
@@ -31,5 +32,5 @@ def start() -> None:
         after_import("numpy.random", lambda random: random.seed(0))
         after_import("torch", lambda torch: torch.manual_seed(0))
         os.environ.setdefault("CUPY_SEED", "0")
-    if "stacks" in tasks:
-        context.offer_stacks()
+    if "stacks" in tasks or "own-stack" in tasks:
+        context.offer_stacks(all_threads="stacks" in tasks)

@@ -17,15 +17,15 @@ _HIGH_DESCRIPTOR = 900
 """A program that closes every descriptor must not get ours back for a file of its own."""
 
 
-def offer_stacks() -> None:
-    """Write the stack to PID.stack at the signal, which the job sends, and `native/crashes.c` at a crash."""
+def offer_stacks(*, all_threads: bool) -> None:
+    """Write the stack to PID.stack at the signal, which the job or one of its native libraries sends."""
     import faulthandler
     import fcntl
 
     low = open_process_file("stack")
     high = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
     os.close(low)
-    faulthandler.register(int(os.environ["GPUDOCTOR_STACK_SIGNAL"]), high)
+    faulthandler.register(int(os.environ["GPUDOCTOR_STACK_SIGNAL"]), high, all_threads)
 
     def use_own_file() -> None:
         with contextlib.suppress(Exception):
