@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Kind = str
 else:
     Kind = Literal[KINDS]
-SanitizerTool = Literal["memcheck", "racecheck", "initcheck", "synccheck", "globalrace", "all"]
+SanitizerTool = Literal["memcheck", "racecheck", "globalrace", "initcheck", "synccheck", "all"]
 
 DEFAULT_TIMEOUT_S = 1800.0
 BUILD_TIMEOUT_S = 1800.0

@@ -14,7 +14,8 @@ from gpudoctor.jobs.processes import ProcessRecord
 from gpudoctor.jobs.races import GLOBALRACE, shared_memory
 from gpudoctor.jobs.races.found import KernelReport, SeenKernel
 from gpudoctor.jobs.races.instrumented_run import Watch, host_line, instrumented_run, new_outcome
-from gpudoctor.jobs.races.kernel_races import KernelCode, judge_races
+from gpudoctor.jobs.races.kernel_code import KernelCode
+from gpudoctor.jobs.races.kernel_races import judge_races
 from gpudoctor.jobs.races.machine_code import CodeUnread, SavedModule, reachable_code
 from gpudoctor.jobs.races.outcome import RaceOutcome
 from gpudoctor.jobs.races.shared_fill import unaffected_kernels

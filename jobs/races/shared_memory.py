@@ -11,7 +11,8 @@ from gpudoctor.diagnosis.evidence import Access, Finding
 from gpudoctor.diagnosis.frames import Frame
 from gpudoctor.diagnosis.kernel_names import kernel_name
 from gpudoctor.jobs.races.found import KernelReport, SeenKernel, Site
-from gpudoctor.jobs.races.kernel_races import VERBS, KernelCode, access_to, finding_at, threads_of
+from gpudoctor.jobs.races.kernel_code import KernelCode
+from gpudoctor.jobs.races.kernel_races import VERBS, access_to, finding_at, threads_of
 from gpudoctor.jobs.races.machine_code import Instruction, SavedModule
 from gpudoctor.text import plural
 
@@ -102,24 +103,25 @@ def overruns(code: KernelCode, layout: SharedLayout, in_ptx: Mapping[int, Instru
     """Where the address can come from one array alone. `in_ptx` has the instructions with PTX lines."""
     sources, lines = _sources(layout), set()
     for pc, site in sorted(crossing_sites(code.kernel, layout).items()):
-        instruction = in_ptx.get(site.offset, Instruction(""))
-        text = "".join(
-            layout.ptx[(frame.line or 1) - 1]
-            for frame in instruction.frames[:1]
-            if (frame.line or 1) <= len(layout.ptx)
-        )
-        address = re.search(rf"\[({_NAME})", text)
-        # ptxas may merge the accesses to neighboring variables into a wider one.
-        is_merged = re.search(r"\.(?:64|128)\b", instruction.opcode) and not re.search(
-            r"\.(?:v\d|\w64)\b", text
-        )
-        owners = _origins(address[1], sources) & layout.arrays.keys() if address and not is_merged else set()
-        touched = _touched(site, layout)
-        if len(owners) == 1 and (owner := owners.pop()) in touched and code.frame_at(pc) not in lines:
+        owner, touched = _only_array(in_ptx.get(site.offset), layout, sources), _touched(site, layout)
+        if owner and owner in touched and code.frame_at(pc) not in lines:
             lines.add(code.frame_at(pc))
-            yield _overrun(
-                code, pc, owner, layout.arrays[owner], next(each for each in touched if each != owner)
-            )
+            neighbor = next(each for each in touched if each != owner)
+            yield _overrun(code, pc, owner, layout.arrays[owner], neighbor)
+
+
+def _only_array(
+    instruction: Instruction | None, layout: SharedLayout, sources: Mapping[str, set[str]]
+) -> str | None:
+    if not (instruction and instruction.frames and (line := instruction.frames[0].line)):
+        return None
+    text = "".join(layout.ptx[line - 1 : line])
+    address, is_wide = re.search(rf"\[({_NAME})", text), re.search(r"\.(?:v\d|\w64)\b", text)
+    # ptxas may merge the accesses to neighboring variables into a wider one.
+    if not address or (re.search(r"\.(?:64|128)\b", instruction.opcode) and not is_wide):
+        return None
+    owners = _origins(address[1], sources) & layout.arrays.keys()
+    return owners.pop() if len(owners) == 1 else None
 
 
 def _touched(site: Site, layout: SharedLayout) -> list[str]:
@@ -157,14 +159,6 @@ def _overrun(code: KernelCode, pc: int, owner: str, array: range, neighbor: str)
     direction = "read" if code.at(pc).name.startswith("LD") and code.at(pc).name != "LDGSTS" else "write"
     first, last = (len(array), len(array) + excess - 1) if is_after else (-excess, -1)
     finding.access = Access(
-        "shared",
-        direction,
-        None,
-        hex(array.start + first),
-        hex(array.start),
-        len(array),
-        first,
-        last,
-        1 if is_after else -1,
+        "shared", direction, allocation_bytes=len(array), first_offset=first, last_offset=last
     )
     return attribute(finding, catalog.get("race.shared-overrun"))

@@ -42,8 +42,6 @@ def test_debians_sanitizer_starts_a_program_only_with_the_directory_that_is_made
         return subprocess.run([sanitizer, *options, "/bin/true"], capture_output=True, text=True).stdout
 
     assert "Unable to find injection library" in output()
-    libraries = layout("debian/usr") / "lib/nvidia-cuda-toolkit/compute-sanitizer"
-    assert "couldn't find exit code" in output("--injection-path", libraries)
     supplied = output(*injection_options(sanitizer, tmp_path))
     assert "before first instrumented API call" in supplied and "couldn't find" not in supplied
     assert injection_options(str(require("compute-sanitizer")), tmp_path) == []

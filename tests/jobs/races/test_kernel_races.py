@@ -13,7 +13,8 @@ from gpudoctor.jobs.races.found import (
     Site,
     ThreadAccess,
 )
-from gpudoctor.jobs.races.kernel_races import KernelCode, judge_races
+from gpudoctor.jobs.races.kernel_code import KernelCode
+from gpudoctor.jobs.races.kernel_races import judge_races
 from gpudoctor.jobs.races.machine_code import Instruction, parse_listing, reachable_code
 
 _USES = {"LD": MemoryUse.READ, "ST": MemoryUse.WRITE, "AT": MemoryUse.ATOMIC, "RE": MemoryUse.ATOMIC}

@@ -8,6 +8,7 @@ import pytest
 
 from gpudoctor.jobs.formats.text import plain_report
 from gpudoctor.jobs.pages.single_file import to_html
+from support import CORPUS
 from support.real_programs import assert_right
 from support.recording import replay_case, run_named
 from support.silent_faults import CASES, copy_sources
@@ -194,3 +195,21 @@ def test_an_experiment_that_does_not_end_settles_nothing(job):
 @pytest.mark.parametrize("option", ["--leak-check", "--tool-arg=--kernel-name=kns=smooth"])
 def test_the_sanitizers_options_are_refused(job, option):
     assert job("smooth", option).reason == "bad-usage"
+
+
+def test_an_overruns_stray_read_is_no_second_fault(tmp_path):
+    """memcheck's line is given to one side of a recorded race, and then to neither."""
+
+    def categories(line, directory):
+        def change(recording):
+            log = (CORPUS / "sanitize/memcheck-oob.txt").read_text().replace("write of", "read of")
+            log = re.sub(r"\S*faults.cu:17", f"{recording['workdir']}/races.cu:{line}", log)
+            run_named(recording, "memcheck").update(log=log, exit=[86, None, False])
+
+        copy_sources(workdir := tmp_path / directory / "work")
+        return {
+            each.category for each in replay_case(CASES["sum"], "silent/sum", workdir, (), change).findings
+        }
+
+    assert "race" not in categories(16, "same")
+    assert {"out-of-bounds", "race"} <= categories(15, "other")
