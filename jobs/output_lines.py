@@ -11,27 +11,30 @@ if TYPE_CHECKING:
     from gpudoctor.jobs.record import StepRecord
 
 QUOTE_CHARS = 160
+_COMPARED_BYTES = 1 << 18
 _LINE_CHARS = 1000
 _ROUNDING = 1e-2
 """The relative difference that float atomics or another algorithm can explain."""
 _MASK = "…"
-_NUMBER = r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# Repeats are bounded, since a long run of digits would otherwise take the patterns minutes.
+_NUMBER = r"[-+]?(?:\d{1,30}(?:,\d{3}){0,8}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,4})?"
 _MEASURE = (
-    r"(?:\b|_|run|wall)tim(?:e(?!s)|ing)|elapsed|took|duration|latency|throughput|bandwidth|speed|\bperf|flops|cycles|clocks|ticks|fps"
-    r"|\b(?:eta|pid|port|free|avail\w*|polls)\b|process id|thread id|allocated|reserved|utili[sz]ation"
+    r"(?:\b|_|run|wall)tim(?:e(?!s)|ing)|elapsed|took|duration|latency|throughput|bandwidth|speed|\bperf"
+    r"|flops|cycles|clocks|ticks|fps|\b(?:eta|pid|port|free|avail\w*|polls)\b|process id|thread id"
+    r"|allocated|reserved|utili[sz]ation"
 )
 _UNITS = (
-    r"[mnuµμ]?s|m?sec\w*|\w*seconds?|min(?:ute)?s?|\w*/s(?:ec)?|s/\w+|cycles|x"
+    r"[mnuµμ]?s|m?secs?|[a-z]{0,5}seconds?|min(?:ute)?s?|[a-z]{0,20}/s(?:ec)?|s/\w+|cycles|x"
     r"|[KMGT]?FLOP\w*|[KMGT]i?B|[KMG]?Hz|fps"
 )
 _VARYING_FORMS = (
     r"\x1b\[[\d;?]*\w",  # Colors
     r"\d{4}[-/]\d\d[-/]\d\d\w*|\b(?:mon|tue|wed|thu|fri|sat|sun) \w{3} +\d+",
-    r"\b[IWEF]\d{4} [\d:.]+ +\d+|\d+:\d\d[\d:.,]*|\b1\d{9}\.\d+",  # Times, the first as glog prints it
+    r"\b[IWEF]\d{4} [\d:.]+ +\d+|\d{1,4}:\d\d[\d:.,]*|\b1\d{9}\.\d+",  # Times, the first as glog prints it
     r"0x[0-9a-f]{6,}|\b(?=[0-9]*[a-f])[0-9a-f]{12,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     r"/tmp/\S+|\btmp\w{6,}|==\d+==|(?<=localhost):\d+",
     rf"(?<![\w.]){_NUMBER} ?(?:{_UNITS})(?!\w| \d)",
-    rf"\b(?:[mnuµ]s|secs?|\w+/s)\b[^\d,;|]{{0,20}}[:=] *{_NUMBER}",
+    rf"\b(?:[mnuµ]s|secs?|\w{1, 20}/s)\b[^\d,;|]{{0,20}}[:=] *{_NUMBER}",
     rf"(?:{_MEASURE})(?:[^:=,;|]{{0,40}}[:=] *|[^\d,;|]{{0,40}}){_NUMBER}",
 )
 _VARYING = re.compile("|".join(_VARYING_FORMS), re.IGNORECASE)
@@ -54,15 +57,15 @@ def steady_lines(text: str, pids: Sequence[int] = ()) -> list[str]:
             )
         if line and not _PROGRESS.search(line):
             line = _VARYING.sub(_MASK, own.sub(_MASK, line) if own else line)
-            is_row = is_timing_table and not re.search("[:=]", line)
+            is_row = is_timing_table and not re.search("[:=]", line) and len(re.findall(_NUMBER, line)) > 1
             lines.append(" ".join((re.sub(_NUMBER, _MASK, line) if is_row else line).split()))
     return lines
 
 
-def lines_of(job: "JobContext", step: "StepRecord", most_bytes: int = -1) -> list[str]:
+def lines_of(job: "JobContext", step: "StepRecord") -> list[str]:
     with job.saved_output[step.name].path.open("rb") as file:
-        output = file.read(most_bytes)
-    if len(output) == most_bytes:
+        output = file.read(_COMPARED_BYTES)
+    if len(output) == _COMPARED_BYTES:
         output = output.rpartition(b"\n")[0]
     # Small numbers may be results as well, as a sandbox's process ids are small.
     pids = [process.pid for process in step.processes if process.pid > 999]

@@ -52,9 +52,9 @@ def judge_races(code: KernelCode) -> Judged:
     races = []
     named: set[object] = set()
     for lines, group in sorted(groups.items(), key=lambda each: min(map(_rank, each[1]))):
-        # A line's race with itself adds nothing to its race with another.
-        if len(lines) > 1 or not lines <= named:
-            report = min(group, key=_rank)
+        report = min(group, key=_rank)
+        # That a line's writes meet each other adds nothing to its race with another line.
+        if len(lines) > 1 or not lines <= named or report.earlier.use != report.later.use:
             races.append((_finding(code, report, _cause(report, everything)), report))
         named |= lines
     return Judged(races, doubts)

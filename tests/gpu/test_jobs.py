@@ -34,7 +34,7 @@ def test_triage_passes_correct_programs(job, command):
     assert (status, result["verdict"]) == (0, "clean"), result
     assert [step["name"] for step in result["steps"]][:3] == ["run", "launch-list", "memcheck"]
     done = {each["name"] for each in (*result["steps"], *result["skipped"])}
-    assert done >= {"memcheck-unpadded", "racecheck", "initcheck", "synccheck"}
+    assert done >= {"racecheck", "initcheck", "synccheck", "globalrace"}
 
 
 @pytest.mark.parametrize(

@@ -63,3 +63,10 @@ def test_what_differs_between_any_two_runs_does_not_count(one, other):
 )
 def test_a_changed_result_counts(one, other):
     assert len(changes(one, other)) == 1
+
+
+@pytest.mark.parametrize("piece", ["1", "1,", "1.1 ", "time ", "a/", "0"])
+def test_long_lines_of_one_thing_are_compared_too(piece):
+    """With unbounded repeats, this ran for minutes."""
+    line = piece * (900 // len(piece))
+    assert len(changes(f"{line}\n" * 50 + "sum 1", f"{line}\n" * 50 + "sum 2")) == 1

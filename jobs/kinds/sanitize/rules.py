@@ -23,6 +23,7 @@ from gpudoctor.jobs.kinds.sanitize.pools import pools_of, replays_freed_memory
 from gpudoctor.jobs.kinds.sanitize.tool_args import SanitizerOptions
 from gpudoctor.jobs.races import GLOBALRACE, STREAMS
 from gpudoctor.jobs.races.headline import qualify_clean
+from gpudoctor.jobs.races.stray_reads import is_stray_read
 from gpudoctor.jobs.record import JobRecord, StepRecord
 from gpudoctor.text import plural
 
@@ -80,7 +81,8 @@ def assess_runs(record: JobRecord) -> Assessment:
     if INITCHECK.name in parts and (experiment := record.fact(FillExperiment)):
         parts[INITCHECK.name] = _after_experiment(record, parts[INITCHECK.name], experiment)
     if GLOBALRACE.name in parts and MEMCHECK.name in parts:
-        _drop_stray_reads(parts[GLOBALRACE.name], parts[MEMCHECK.name])
+        races, overruns = parts[GLOBALRACE.name], parts[MEMCHECK.name].findings
+        races.findings = [each for each in races.findings if not is_stray_read(each, overruns)]
     unpadded = parts.get(UNPADDED.name)
     if unpadded and unpadded.verdict in ("clean", "findings") and not unpadded.has_fault:
         # Whatever else it reports, such as leaks, the first run has reported already.
@@ -107,16 +109,6 @@ def assess_runs(record: JobRecord) -> Assessment:
         message = f"Nothing was reported, but with {setting} the sanitizer reports no faulty kernel."
         whole.conclude(Conclusion("inconclusive", "checks-weakened", message, "Run again without it."))
     return whole
-
-
-def _drop_stray_reads(races: Assessment, memcheck: Assessment) -> None:
-    """A read that overruns into another buffer races with that buffer's writers, and is no second fault."""
-    strays = {(each.file, each.line) for each in memcheck.findings if each.line and not each.benign}
-    races.findings = [
-        race
-        for race in races.findings
-        if not any((each.file, each.line) in strays for each in race.conflicts if each.direction == "read")
-    ]
 
 
 def _doubt_graph(abandoned: StepRecord, assessment: Assessment) -> None:

@@ -1,5 +1,6 @@
 """Runs the sanitizer's tools, and runs one again where our own set-up was in its way."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.jobs.context import JobContext
@@ -66,13 +67,18 @@ def _run_sanitizer(
 
 
 def _only_reads_out_of_bounds(record: JobRecord) -> bool:
-    """A program that survives such reads has harmed no memory, so a race in it is a second fault."""
+    """A program that survives such reads has harmed no memory, so a race in it is a second fault.
+
+    For a Python program that is not worth the time of another start.
+    """
     first, last = record.runs[0], record.runs[-1]
-    accesses = [each.access for each in (last.seen.findings if last.seen else ()) if not each.benign]
-    has_survived = (
-        first.kind == "run" and first.exit.code == 0 and not any(each.dumped for each in first.processes)
-    )
-    return has_survived and bool(accesses) and all(each and each.direction == "read" for each in accesses)
+    processes = [process for step in record.runs for process in step.processes]
+    if first.kind != "run" or first.exit.code != 0 or any(each.dumped for each in processes):
+        return False
+    if any(Path(each.command[0]).name.startswith("python") for each in processes if each.command):
+        return False
+    accesses = [each.access for each in (last.seen.findings if last.seen else ()) if each.threads]
+    return bool(accesses) and all(each and each.direction == "read" for each in accesses)
 
 
 def run_until_unhindered(

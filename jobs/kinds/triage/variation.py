@@ -4,8 +4,6 @@ from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.output_lines import QUOTE_CHARS, changed_lines, lines_of
 from gpudoctor.text import plural
 
-COMPARED_BYTES = 1 << 18
-
 
 def note_variation(job: JobContext) -> None:
     first, *later = job.record.runs
@@ -15,11 +13,9 @@ def note_variation(job: JobContext) -> None:
         for step in later
         if not step.is_probe and not step.exit.cut_by and step.exit.code == first.exit.code
     )
-    lines = lines_of(job, first, COMPARED_BYTES)
+    lines = lines_of(job, first)
     for step in alike:
-        if step.name in job.saved_output and (
-            changed := changed_lines(lines, lines_of(job, step, COMPARED_BYTES))
-        ):
+        if step.name in job.saved_output and (changed := changed_lines(lines, lines_of(job, step))):
             one, other = (line[:QUOTE_CHARS] for line in changed[0])
             job.record.notes.append(
                 f"The output varies from run to run, in {plural(len(changed), 'line')}: '{one}', and under "

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpudoctor.diagnosis.evidence import Conflict, Finding
 from gpudoctor.diagnosis.frames import Frame
 from gpudoctor.jobs.races.found import (
     CheckLog,
@@ -16,6 +17,7 @@ from gpudoctor.jobs.races.found import (
 from gpudoctor.jobs.races.kernel_code import KernelCode
 from gpudoctor.jobs.races.kernel_races import judge_races
 from gpudoctor.jobs.races.machine_code import Instruction, parse_listing, reachable_code
+from gpudoctor.jobs.races.stray_reads import is_stray_read
 
 _USES = {"LD": MemoryUse.READ, "ST": MemoryUse.WRITE, "AT": MemoryUse.ATOMIC, "RE": MemoryUse.ATOMIC}
 FAR, BLOCK, WARP = Distance.OTHER_BLOCK, Distance.SAME_BLOCK, Distance.SAME_WARP
@@ -144,3 +146,35 @@ def test_a_damaged_log_loses_only_its_damaged_lines():
     log = CheckLog("\n".join(["subscribed", "kernel 1 1 k /a b/app", *damaged, report, "checked 1", report]))
     (kernel,) = log.kernels.values()
     assert (len(kernel.reports), kernel.was_checked, kernel.launcher, log.pairs) == (1, True, "/a b/app", [])
+
+
+def test_a_lines_own_lost_update_stands_beside_its_race_with_another_line():
+    listing = {
+        "k": {
+            at: Instruction(each, (Frame("k", "k.cu", line),))
+            for at, (each, line) in enumerate([("LDG", 1), ("LDG", 2), ("STG", 2)])
+        }
+    }
+    kernel = SeenKernel("k", 1, sites={at: Site("k", at) for at in range(3)})
+    for read in (0, 1):
+        accesses = ThreadAccess(read, MemoryUse.READ, 0), ThreadAccess(2, MemoryUse.WRITE, 70)
+        kernel.reports.append(
+            KernelReport(False, FAR, False, False, Place(8, 4, 0, 0), *accesses, (4, 1, 1), (64, 1, 1))
+        )
+    assert [race.conflicts[0].line for race, _ in judge_races(KernelCode(kernel, listing)).races] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("line", "source", "is_stray"),
+    [
+        (4, None, True),
+        (5, "end = starts[i + 1];", True),
+        (7, "if (best[0] < value[j])", False),
+        (7, None, False),
+    ],
+)
+def test_a_race_of_the_array_that_was_overrun_is_the_overruns(line, source, is_stray):
+    overrun = Finding("out-of-bounds", "", file="k.cu", line=4, source="begin = starts[i];")
+    race = Finding("race", "", file="k.cu", line=8, source="atomicMax(best, value[j]);")
+    race.conflicts = [Conflict("read", None, "k.cu", line, source)]
+    assert is_stray_read(race, [overrun]) == is_stray

@@ -197,19 +197,15 @@ def test_the_sanitizers_options_are_refused(job, option):
     assert job("smooth", option).reason == "bad-usage"
 
 
-def test_an_overruns_stray_read_is_no_second_fault(tmp_path):
-    """memcheck's line is given to one side of a recorded race, and then to neither."""
-
-    def categories(line, directory):
+def test_a_race_is_looked_for_after_an_overrun_that_only_reads(tmp_path):
+    def categories(direction):
         def change(recording):
-            log = (CORPUS / "sanitize/memcheck-oob.txt").read_text().replace("write of", "read of")
-            log = re.sub(r"\S*faults.cu:17", f"{recording['workdir']}/races.cu:{line}", log)
+            log = (CORPUS / "sanitize/memcheck-oob.txt").read_text().replace("write of", f"{direction} of")
             run_named(recording, "memcheck").update(log=log, exit=[86, None, False])
 
-        copy_sources(workdir := tmp_path / directory / "work")
-        return {
+        copy_sources(workdir := tmp_path / direction / "work")
+        return [
             each.category for each in replay_case(CASES["sum"], "silent/sum", workdir, (), change).findings
-        }
+        ]
 
-    assert "race" not in categories(16, "same")
-    assert {"out-of-bounds", "race"} <= categories(15, "other")
+    assert (categories("read"), categories("write")) == (["out-of-bounds", "race"], ["out-of-bounds"])
