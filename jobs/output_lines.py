@@ -34,7 +34,7 @@ _VARYING_FORMS = (
     r"0x[0-9a-f]{6,}|\b(?=[0-9]*[a-f])[0-9a-f]{12,}\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     r"/tmp/\S+|\btmp\w{6,}|==\d+==|(?<=localhost):\d+",
     rf"(?<![\w.]){_NUMBER} ?(?:{_UNITS})(?!\w| \d)",
-    rf"\b(?:[mnuµ]s|secs?|\w{1, 20}/s)\b[^\d,;|]{{0,20}}[:=] *{_NUMBER}",
+    rf"\b(?:[mnuµ]s|secs?|\w{{1,20}}/s)\b[^\d,;|]{{0,20}}[:=] *{_NUMBER}",
     rf"(?:{_MEASURE})(?:[^:=,;|]{{0,40}}[:=] *|[^\d,;|]{{0,40}}){_NUMBER}",
 )
 _VARYING = re.compile("|".join(_VARYING_FORMS), re.IGNORECASE)
