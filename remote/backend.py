@@ -17,7 +17,7 @@ from gpudoctor.jobs.suggestions import Flags
 from gpudoctor.records import to_data
 from gpudoctor.remote.protocol import Job, Placement
 from gpudoctor.remote.suggestions import render_for_job
-from gpudoctor.remote.upload_filter import checkout_of
+from gpudoctor.remote.upload_filter import parents_in_checkout
 
 if TYPE_CHECKING:
     from gpudoctor.remote.client import Client
@@ -125,9 +125,8 @@ class CoordinatorBackend:
             from gpudoctor.diagnosis.sources import find_sources_here
 
             programs = [cwd / word for word in job.spec.command[:2] if "/" in word]
-            top = checkout_of(cwd) or cwd
-            above = [each for each in cwd.parents if each.is_relative_to(top)]
-            find_sources_here(job.result.findings, [cwd, *(each.parent for each in programs), *above])
+            roots = [cwd, *(each.parent for each in programs), *parents_in_checkout(cwd)]
+            find_sources_here(job.result.findings, roots)
         return FinishedJob(job.result, directory, job_details(job))
 
     def _download(self, job: Job, directory: JobDirectory, control: JobControl) -> Job:

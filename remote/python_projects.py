@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gpudoctor.remote.upload_filter import checkout_of, holds_home, is_test_directory
+from gpudoctor.remote.upload_filter import holds_home, is_test_directory, parents_in_checkout
 
 _INSTALLABLE = ("pyproject.toml", "setup.py", "setup.cfg")
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
@@ -43,8 +43,7 @@ def installed_roots(root: Path) -> list[Path]:
 
 def settings_above(root: Path) -> Iterator[Path]:
     """What pytest also reads for a project that is one of several in a checkout."""
-    top = checkout_of(root)
-    for directory in (parent for parent in root.parents if top and parent.is_relative_to(top)):
+    for directory in parents_in_checkout(root):
         if not holds_home(directory):
             yield from filter(
                 os.path.isfile, (directory / name for name in (*_PYTEST_SETTINGS, "conftest.py"))

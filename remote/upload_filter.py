@@ -51,6 +51,12 @@ def checkout_of(directory: Path) -> Path | None:
     return next((each for each in (directory, *directory.parents) if os.path.exists(each / ".git")), None)
 
 
+def parents_in_checkout(directory: Path) -> list[Path]:
+    """The nearest first. There are none outside a checkout."""
+    top = checkout_of(directory)
+    return [parent for parent in directory.parents if top and parent.is_relative_to(top)]
+
+
 def walk(
     directory: Path, left_out: dict[Path, str], *, gitignore: bool = True, rebuilt: Sequence[str] = ()
 ) -> Iterator[Path]:
@@ -113,7 +119,7 @@ def _inherited_rules(directory: Path) -> "Rules":
     default = f"{os.environ.get('XDG_CONFIG_HOME') or Path.home() / '.config'}/git/ignore"
     users = _git(top, "config", "--path", "core.excludesFile").strip() or default
     rules = _rules_of(top, users) + _rules_of(top, ".git/info/exclude")
-    for parent in reversed([parent for parent in directory.parents if parent.is_relative_to(top)]):
+    for parent in reversed(parents_in_checkout(directory)):
         rules += _rules_of(parent, ".gitignore")
     return [] if top != directory and _is_ignored(directory, rules) else rules
 

@@ -1,7 +1,7 @@
 """What a clean verdict must say about the race checks."""
 
 from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
-from gpudoctor.jobs.kinds.sanitize import planned_runs
+from gpudoctor.jobs.kinds.sanitize import is_globalrace_alone
 from gpudoctor.jobs.races import GLOBALRACE, STREAMS
 from gpudoctor.jobs.races.outcome import listed
 from gpudoctor.jobs.record import JobRecord
@@ -24,7 +24,7 @@ def qualify_clean(record: JobRecord, assessment: Assessment) -> None:
     words += [f"globalrace could not judge {listed(unjudged)}."] if unjudged else []
     if words:
         assessment.describe(" ".join([assessment.conclusion.message, *words]))
-    if not kernels or planned_runs(record.spec)[0] != GLOBALRACE:
+    if not kernels or not is_globalrace_alone(record.spec):
         return
     if unjudged:
         why = next(iter(kernels.doubts))

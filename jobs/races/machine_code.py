@@ -89,7 +89,22 @@ class SavedModule:
             return None
         return elf
 
-    @property
+    @functools.cached_property
+    def ptx(self) -> list[str] | None:
+        """The lines that -lineinfo brings. None for a -G build too, which ties no instruction to them."""
+        text = self.elf.get_section_by_name(".nv_debug_ptx_txt") if self.elf else None
+        if not text or re.search(rb"\0\.target \w+, debug", self.content):
+            return None
+        lines: list[str] = text.data().decode(errors="replace").split("\0")
+        return lines
+
+    @functools.cached_property
+    def ptx_function_starts(self) -> list[int]:
+        return [
+            number for number, line in enumerate(self.ptx or ()) if re.search(r"\.(?:entry|func)\b", line)
+        ]
+
+    @functools.cached_property
     def is_tritons(self) -> bool:
         """Of the compilers whose lines are Python's, only it fixes the size of a block."""
         return b".py\0" in self.content and b"\0.reqntid" in self.content

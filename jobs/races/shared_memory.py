@@ -62,15 +62,13 @@ def shared_layout(module: SavedModule, kernel: str) -> SharedLayout | None:
     """None where it cannot be recovered. -lineinfo brings the PTX, which declares the arrays."""
     if not (elf := module.elf):
         return None
-    memory, text = map(elf.get_section_by_name, (f".nv.shared.{kernel}", ".nv_debug_ptx_txt"))
+    memory = elf.get_section_by_name(f".nv.shared.{kernel}")
     reserved = _RESERVED_BYTES if b".nv.reservedSmem" in module.content else 0
     if not memory or memory["sh_size"] <= reserved:
         return SharedLayout({}, (), range(0))
-    # A -G build orders the arrays otherwise, and ties no instruction to its PTX.
-    if not text or re.search(rb"\0\.target \w+, debug", module.content):
+    if not (ptx := module.ptx):
         return None
-    ptx = text.data().decode(errors="replace").split("\0")
-    starts = [number for number, line in enumerate(ptx) if re.search(r"\.(?:entry|func)\b", line)]
+    starts = module.ptx_function_starts
     first = next((number for number in starts if f".entry {kernel}(" in ptx[number]), len(ptx))
     body = range(first, next((number for number in starts if number > first), len(ptx)))
     arrays = _in_declared_order(ptx[body.start : body.stop], memory["sh_size"])
@@ -78,7 +76,7 @@ def shared_layout(module: SavedModule, kernel: str) -> SharedLayout | None:
 
 
 def _in_declared_order(lines: Sequence[str], total_bytes: int) -> dict[str, range] | None:
-    """As ptxas places them. None unless they add up to what it reserved."""
+    """As ptxas places them without -G. None unless they add up to what it reserved."""
     for end in (0, _RESERVED_BYTES):
         arrays = {}
         for declared in filter(None, map(_DECLARATION.match, lines)):

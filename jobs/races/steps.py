@@ -4,7 +4,7 @@ from gpudoctor.diagnosis.catalog import doctor
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.kind import PlannedStep
-from gpudoctor.jobs.kinds.sanitize import planned_runs
+from gpudoctor.jobs.kinds.sanitize import is_globalrace_alone
 from gpudoctor.jobs.kinds.sanitize.coverage import filters_of
 from gpudoctor.jobs.kinds.sanitize.launch_list import LaunchList
 from gpudoctor.jobs.native import LibraryUnavailable
@@ -23,7 +23,7 @@ def observe_kernels(job: JobContext) -> None:
     try:
         check_kernels(job, launches.own_kernels if launches else (), sample=_may_sample(job))
     except LibraryUnavailable as error:
-        if planned_runs(job.spec)[0] == GLOBALRACE:
+        if is_globalrace_alone(job.spec):
             message, fix = f"globalrace cannot run here: {error.message}.", "See 'gpudoctor --for races'."
             raise GpuDoctorError(message, fix, reason="not-ready") from None
         _skip_unavailable(job, GLOBALRACE, error.message)

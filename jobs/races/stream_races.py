@@ -32,27 +32,17 @@ def stream_race(
 ) -> Finding:
     """`change` is how the program's result differs when it is not serialized, where that is the evidence."""
     earlier, later = name_of(pair.earlier, earlier_at), name_of(pair.later, Frame(""))
+    is_hosts = pair.later.name == HOST
     if change:
         likely = "most likely" if pair.certainty == Certainty.SUSPECTED else "perhaps"
         message = f"{change}. The cause is {likely} that {later} does not wait for {earlier}"
     else:
-        waits = (
-            "has not waited for it"
-            if pair.later.name == HOST
-            else "in another stream, with no event between them"
-        )
-        joint = ", and " if pair.later.name == HOST else " "
-        message = (
-            f"{later} {VERBS[pair.later.use]} memory that {earlier} {VERBS[pair.earlier.use]}{joint}{waits}"
-        )
+        lack = ", and has not waited for it" if is_hosts else " in another stream, with no event between them"
+        message = f"{later} {VERBS[pair.later.use]} memory that {earlier} {VERBS[pair.earlier.use]}{lack}"
     finding = Finding("stream-race", message[0].upper() + message[1:], kernel_of(pair.later), test=pair.test)
     finding.host_file, finding.host_line = later_at.file, later_at.line
     other = kernel_of(pair.earlier) or _NOT_KERNELS[pair.earlier.name]
     finding.conflicts = [Conflict(DIRECTIONS[pair.earlier.use], other, earlier_at.file, earlier_at.line)]
     if pair.certainty == Certainty.CERTAIN:
-        finding.access = access_to(
-            pair.place, pair.later.use, "host" if pair.later.name == HOST else "global"
-        )
-    return attribute(
-        finding, catalog.get("race.host-too-early" if pair.later.name == HOST else "race.streams")
-    )
+        finding.access = access_to(pair.place, pair.later.use, "host" if is_hosts else "global")
+    return attribute(finding, catalog.get("race.host-too-early" if is_hosts else "race.streams"))

@@ -33,6 +33,10 @@ def planned_runs(spec: JobSpec) -> list[PlannedStep]:
     return [step for step in get_kind(spec.kind).plan(spec) if step in (*TOOLS, UNPADDED, *OWN_CHECKS)]
 
 
+def is_globalrace_alone(spec: JobSpec) -> bool:
+    return planned_runs(spec)[:1] == [GLOBALRACE]
+
+
 def _plan(spec: JobSpec) -> list[PlannedStep]:
     tool = SanitizerOptions(spec.tool_args).value("--tool") or spec.sanitize.tool
     if tool == GLOBALRACE.name:
@@ -42,11 +46,7 @@ def _plan(spec: JobSpec) -> list[PlannedStep]:
 
 def _validate(spec: JobSpec) -> None:
     SanitizerOptions(spec.tool_args).validate()
-    if (
-        spec.kind == "sanitize"
-        and _plan(spec)[:1] == [GLOBALRACE]
-        and (spec.tool_args or spec.sanitize.leak_check)
-    ):
+    if is_globalrace_alone(spec) and (spec.tool_args or spec.sanitize.leak_check):
         raise UsageError(
             "--tool globalrace does not run compute-sanitizer, and so takes none of its options.",
             "Leave out --tool-arg, --error-exitcode and --leak-check, or use --tool all.",

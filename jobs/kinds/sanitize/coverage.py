@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpudoctor.jobs.kinds.sanitize import MEMCHECK, OWN_CHECKS, TOOLS, UNPADDED
+from gpudoctor.jobs.kinds.sanitize import MEMCHECK, OWN_CHECKS, TOOLS, UNPADDED, is_globalrace_alone
 from gpudoctor.jobs.kinds.sanitize.tool_args import SANITIZER_FILTERS, SanitizerOptions
 from gpudoctor.jobs.races import GLOBALRACE
 from gpudoctor.jobs.record import JobRecord
@@ -89,7 +89,7 @@ def not_covered(record: JobRecord, tools: Sequence[str]) -> list[str]:
     skipped = [skip.step for skip in record.skipped]
     others = [tool.subject for tool in (*TOOLS, GLOBALRACE) if tool.name not in tools and tool not in skipped]
     gaps = [f"What the other tools find: {', '.join(others)}."] if others else []
-    if used.value("--leak-check") != "full" and record.spec.sanitize.tool != GLOBALRACE.name:
+    if used.value("--leak-check") != "full" and not is_globalrace_alone(record.spec):
         gaps.append("Leaks: add --leak-check.")
     if MEMCHECK.name in tools:
         gaps += _left_by_padding(record, used.value("--padding") or "0")
