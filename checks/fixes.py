@@ -28,6 +28,7 @@ _PACKAGES = {
     "cuda-gdb": ("cuda-gdb-{cuda}", "cuda-gdb-{cuda}", "cuda", "cuda-gdb"),
     "compute-sanitizer": ("cuda-sanitizer-{cuda}", "cuda-sanitizer-{cuda}", "cuda", "cuda-sanitizer-api"),
     "ncu": ("cuda-nsight-compute-{cuda}", "cuda-nsight-compute-{cuda}", "nsight-compute", "nsight-compute"),
+    "CUPTI": ("cuda-cupti-{cuda}", "cuda-cupti-{cuda}", "cuda", "cuda-cupti"),
     "cuobjdump": ("cuda-cuobjdump-{cuda}", "cuda-cuobjdump-{cuda}", "cuda", "cuda-cuobjdump"),
     "nvdisasm": ("cuda-nvdisasm-{cuda}", "cuda-nvdisasm-{cuda}", "cuda", "cuda-nvdisasm"),
     "gcc": ("gcc libc6-dev", "gcc glibc-devel", "gcc", "gcc"),

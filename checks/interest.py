@@ -9,6 +9,7 @@ _PROGRAMS = {
     "sanitize": "tools.compute-sanitizer",
     "races": "tools.compute-sanitizer",
     "profile": "tools.ncu",
+    "trace": "tools.trace",
 }
 # What the checks that no purpose needs are about, by id or group.
 _ADVISES_ON = {

@@ -67,6 +67,11 @@ def on_path(host: Host, name: str, also_in: Sequence[str] = ()) -> Found | None:
     return first_program([*path_candidates(host, name), *others])
 
 
+def c_compiler(host: Host) -> Found | None:
+    """The one that builds gpudoctor's native libraries."""
+    return next(filter(None, (on_path(host, name) for name in ("cc", "gcc", "clang"))), None)
+
+
 def variable_roots(host: Host, names: Sequence[str] = ROOT_VARIABLES) -> list[Found]:
     return [Found(path, name) for name in names if (path := host.variable_path(name))]
 

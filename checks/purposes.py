@@ -9,8 +9,9 @@ PURPOSES = {
     "sanitize": "check with compute-sanitizer",
     "races": "find races in global memory and between streams",
     "profile": "profile with ncu",
+    "trace": "trace where a program's time goes",
     "fleet": "stay in service",
 }
 FIRST_PURPOSES = ("oxide", "cuda", "run", "debug", "sanitize", "profile", "fleet")
 """Those of the first release, whose client cannot show a report with another. Never add to this."""
-GPU_PURPOSES = ("python", "run", "debug", "sanitize", "races", "profile", "fleet")
+GPU_PURPOSES = ("python", "run", "debug", "sanitize", "races", "profile", "trace", "fleet")

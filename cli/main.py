@@ -20,7 +20,7 @@ from gpudoctor.text import nearest, printable, suggest
 _SUMMARIES = {
     "check": "say what this machine is ready for (the default)",
     "explain": "diagnose a saved transcript, or explain an error code",
-    "diff": "compare two doctor reports or two profiles",
+    "diff": "compare two doctor reports, profiles or traces",
     "jobs": "list, show and rerun jobs, local or remote",
     "hosts": "show and steer the fleet",
     "serve": "run the coordinator",

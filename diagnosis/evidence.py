@@ -164,6 +164,22 @@ class Launch:
     """Floating-point operations per byte of DRAM traffic."""
     peak_flops_per_s: float | None = None
     peak_bytes_per_s: float | None = None
+    name: str | None = None
+    """The kernel with its template arguments. The first release did not record it."""
+
+    @property
+    def instance(self) -> str:
+        return self.name or self.kernel
+
+
+@dataclass
+class KernelTime:
+    """All launches of one kernel. Each instantiation of a template is a kernel of its own."""
+
+    name: str
+    count: int
+    total_ns: int
+    median_ns: int
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gpudoctor.diagnosis.catalog import KnownProblem
-from gpudoctor.diagnosis.evidence import Finding, Launch, Stop
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop
 
 
 class Proof(NamedTuple):
@@ -36,6 +36,7 @@ class ToolReport:
     """What a saved transcript cannot show, and a live job knows."""
     stacks: str = ""
     """The root cause's frames, which tell what compiled its kernel. A host frame's line starts `host: `."""
+    kernels: list[KernelTime] = field(default_factory=list)
 
 
 class ProgramReport(NamedTuple):

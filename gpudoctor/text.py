@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+SIZE_UNITS = "KMGT"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -13,6 +14,11 @@ def printable(text: str) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def format_size(size: int) -> str:
+    power = min((size.bit_length() - 1) // 10, len(SIZE_UNITS))
+    return f"{size / (1 << 10 * power):.1f} {SIZE_UNITS[power - 1]}iB" if power > 0 else f"{size} B"
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -1,10 +1,11 @@
 """How a job ended. The JSON form is part of the contract."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gpudoctor.diagnosis.evidence import Finding, Launch, Stop, Suggestion
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop, Suggestion
 from gpudoctor.errors import FINDINGS_EXIT_CODE, GpuDoctorError
+from gpudoctor.jobs.timeline import Timeline
 
 Verdict = Literal["clean", "findings", "inconclusive", "error"]
 
@@ -64,10 +65,17 @@ class Result:
     machine: Machine | None = None
     findings_exit_code: int = FINDINGS_EXIT_CODE
     """86, or the user's own `--error-exitcode`."""
+    kernels: list[KernelTime] = field(default_factory=list)
+    """A profile's totals, also over the launches that are too many to list."""
+    timeline: Timeline | None = None
 
     @property
     def exit_code(self) -> int:
         return self.findings_exit_code if self.verdict == "findings" else EXIT_CODES[self.verdict]
+
+    def brief(self) -> "Result":
+        """For lists of jobs."""
+        return replace(self, findings=[], launches=[], stops=[], steps=[], kernels=[], timeline=None)
 
 
 def failure(kind: str, error: GpuDoctorError) -> Result:

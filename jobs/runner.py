@@ -152,7 +152,7 @@ def _result_of(record: JobRecord) -> "Result":
     from gpudoctor.jobs.decision.job import decide
 
     result = decide(record)
-    if result.suggestion or result.findings:
+    if result.suggestion or result.findings or result.timeline:
         from gpudoctor.jobs.suggestions import Origin, render_suggestions
 
         render_suggestions(result, Origin(record.spec))

@@ -33,6 +33,8 @@ def render_suggestions(result: Result, origin: Origin) -> None:
     """Write each suggestion into the advice that it belongs to. Doing so again replaces the command."""
     if suggestion := _rendered(result.suggestion, origin):
         result.suggestion, result.next_step = suggestion, f"{suggestion.text}: {suggestion.command}"
+    if result.timeline:
+        result.timeline.profile = _rendered(result.timeline.profile, origin)
     for finding in result.findings:
         if suggestion := _rendered(finding.suggestion, origin):
             finding.suggestion, finding.hint = suggestion, f"{suggestion.text}: {suggestion.command}"

@@ -172,6 +172,8 @@ class Client:
         host: str | None = None,
         limit: int | None = None,
         before: str | None = None,
+        user: str | None = None,
+        command: str | None = None,
     ) -> JobPage:
         """One page, newest first. Pass its `next_before` as `before` for the next."""
         query = {
@@ -181,6 +183,8 @@ class Client:
             "host": host,
             "limit": limit,
             "before": before,
+            "user": user,
+            "command": command,
         }
         params = {name: value for name, value in query.items() if value is not None}
         return self._ask(JobPage, "GET", "/jobs", params=params)

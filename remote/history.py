@@ -41,12 +41,16 @@ class LocalJobs:
         host: str | None = None,
         limit: int | None = None,
         before: str | None = None,
+        user: str | None = None,
+        command: str | None = None,
     ) -> JobPage:
         """The mark of a page is a time, in microseconds."""
 
         def is_wanted(job: Job) -> bool:
-            has = (job.state, job.spec.kind, job.result and job.result.verdict, job.host)
-            return all(wish in (None, it) for wish, it in zip((state, kind, verdict, host), has, strict=True))
+            has = (job.state, job.spec.kind, job.result and job.result.verdict, job.host, job.submitter)
+            wishes = zip((state, kind, verdict, host, user), has, strict=True)
+            has_command = (command or "").lower() in " ".join(job.spec.command).lower()
+            return has_command and all(wish in (None, it) for wish, it in wishes)
 
         older = (entry for entry in self._listed() if not before or _mark(entry.began_at()) < int(before))
         jobs = list(itertools.islice(filter(is_wanted, _brief_jobs(older)), (size := limit or PAGE_SIZE) + 1))
@@ -125,7 +129,7 @@ def _brief_jobs(entries: Iterable[HistoryEntry]) -> Iterator[Job]:
     for entry in entries:
         with contextlib.suppress(OSError, GpuDoctorError):
             if (job := entry.job()).result:
-                job.result = dataclasses.replace(job.result, findings=[], launches=[], stops=[], steps=[])
+                job.result = job.result.brief()
             yield job
 
 

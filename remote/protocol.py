@@ -112,11 +112,13 @@ class Job:
     result: Result | None = None
     """Present in every final state."""
     schema_version: int = 1
+    rerun_of: str | None = None
+    cancelled_by: str | None = None
 
 
 @dataclass
 class JobPage:
-    """Newest first. Jobs here leave out artifacts, and their results findings, launches, stops and steps."""
+    """Newest first. Jobs here leave out artifacts, and have brief results: see `Result.brief`."""
 
     jobs: list[Job]
     next_before: str | None = None

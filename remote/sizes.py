@@ -3,8 +3,8 @@
 import re
 
 from gpudoctor.errors import UsageError
-
-_UNITS = "KMGT"
+from gpudoctor.text import SIZE_UNITS
+from gpudoctor.text import format_size as format_size
 
 
 def parse_size(size: int | str, where: str) -> int:
@@ -12,10 +12,5 @@ def parse_size(size: int | str, where: str) -> int:
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?", str(size).strip(), re.I | re.A)
     if not match:
         raise UsageError(f"{where} is '{size}', which is not a size.", "Write it like 512M or 40G.")
-    power = _UNITS.index(match[2].upper()) + 1 if match[2] else 0
+    power = SIZE_UNITS.index(match[2].upper()) + 1 if match[2] else 0
     return int(float(match[1]) * (1 << 10 * power))
-
-
-def format_size(size: int) -> str:
-    power = min((size.bit_length() - 1) // 10, len(_UNITS))
-    return f"{size / (1 << 10 * power):.1f} {_UNITS[power - 1]}iB" if power > 0 else f"{size} B"

@@ -6,8 +6,16 @@ import sys
 from typing import NamedTuple
 
 from gpudoctor.checks import compat
+from gpudoctor.checks.cupti import find_cupti
 from gpudoctor.checks.host import Host
-from gpudoctor.checks.locate import Found, first_program, is_program, loader_candidates, program_candidates
+from gpudoctor.checks.locate import (
+    Found,
+    c_compiler,
+    first_program,
+    is_program,
+    loader_candidates,
+    program_candidates,
+)
 from gpudoctor.checks.probes import driver, nvcc, system
 from gpudoctor.checks.probes.isolation import ask
 from gpudoctor.checks.probes.programs import Program, Trouble, excerpt, start_cuda_program, trouble_of
@@ -33,6 +41,11 @@ class RaceCheckParts(NamedTuple):
     lacking: list[str]
     """The programs that are missing or do not start."""
     api: SanitizerApi | None
+
+
+class TraceParts(NamedTuple):
+    compiler: Found | None
+    libraries: list[Found]
 
 
 def cuda_gdb(host: Host) -> Program:
@@ -93,6 +106,10 @@ def race_check(host: Host) -> RaceCheckParts:
     paths = [program.found.path if program.found else None for program in programs]
     lacking = [program.name for program in programs if not program.version]
     return RaceCheckParts(lacking, find_sanitizer_api(paths[0], paths[1]))
+
+
+def trace_parts(host: Host) -> TraceParts:
+    return TraceParts(c_compiler(host), find_cupti(host))
 
 
 def cuobjdump(host: Host) -> Program:

@@ -8,7 +8,7 @@ from gpudoctor.checks.probes.cuda_setup import system_with_cuda
 from gpudoctor.checks.probes.driver import Inventory
 from gpudoctor.checks.probes.programs import Program
 from gpudoctor.checks.probes.system import System, system
-from gpudoctor.checks.probes.tools import Counters, RaceCheckParts, Tracing
+from gpudoctor.checks.probes.tools import Counters, RaceCheckParts, TraceParts, Tracing
 from gpudoctor.checks.registry import check
 from gpudoctor.checks.tool_status import judge_start
 from gpudoctor.checks.versions import numbers
@@ -93,6 +93,20 @@ def race_check(parts: RaceCheckParts, compiler: nvcc.HostCompiler, machine: Syst
     return Outcome("pass", f"The Sanitizer API is at {parts.api.library_directory}.")
 
 
+@check("tools.trace", tools.trace_parts, system_with_cuda, purposes=["trace"])
+def trace(parts: TraceParts, machine: System) -> Outcome:
+    """gpudoctor's trace recorder has what it needs: a C compiler, and CUPTI from a toolkit or a wheel."""
+    if not parts.compiler:
+        summary = "There is no C compiler (cc) to build the trace recorder with."
+        return Outcome("fail", summary, fixes.install(machine, "gcc"))
+    if not parts.libraries:
+        summary = (
+            "libcupti was not found, so only programs that bring it can be traced, as PyTorch's wheels do."
+        )
+        return Outcome("warn", summary, fixes.install(machine, "CUPTI"))
+    return Outcome("pass", f"CUPTI is at {parts.libraries[0]}.", evidence={"path": parts.libraries[0].path})
+
+
 @check("tools.ncu", tools.ncu, system_with_cuda, purposes=["profile"])
 def ncu(program: Program, machine: System) -> Outcome:
     """ncu starts, which shows that its launcher finds Nsight Compute, and is new enough."""
@@ -122,4 +136,7 @@ def ncu_permission(counters: Counters, inventory: Inventory, machine: System) ->
     fix = f"echo '{option}' | sudo tee /etc/modprobe.d/nvidia-profiling.conf  # then reboot"
     if machine.container:
         fix = f"Start the container with --cap-add=SYS_ADMIN, or on its host:\n{fix}"
-    return Outcome("fail", "The driver keeps its counters for administrators (ERR_NVGPUCTRPERM).", fix)
+    summary = (
+        "The driver keeps its counters for administrators (ERR_NVGPUCTRPERM). 'gpudoctor trace' needs none."
+    )
+    return Outcome("fail", summary, fix)

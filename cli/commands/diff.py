@@ -1,4 +1,4 @@
-"""`gpudoctor diff`: two doctor reports, or two profiles."""
+"""`gpudoctor diff`: two doctor reports, two profiles or two traces."""
 
 import argparse
 import json
@@ -8,29 +8,30 @@ from pathlib import Path
 from gpudoctor.checks.compare import Difference, compare_reports
 from gpudoctor.checks.report import Report
 from gpudoctor.cli.output import add_json_option, print_json, set_examples
+from gpudoctor.cli.render.comparison import show_comparison
 from gpudoctor.cli.render.report import show_fix
 from gpudoctor.cli.render.styles import BOLD, DIM, PLAIN, RED, print_styled
-from gpudoctor.cli.render.table import print_table
 from gpudoctor.errors import GpuDoctorError, UsageError
+from gpudoctor.jobs.comparison import COMPARISONS, compare_results
 from gpudoctor.jobs.directory import JobDirectory
-from gpudoctor.jobs.kinds import profile
-from gpudoctor.jobs.kinds.profile.diff import ProfileDiff, diff_profiles
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.transcripts import read_file
 from gpudoctor.records import RecordError, from_data
-from gpudoctor.text import printable
 
 JSON_LIMIT_BYTES = 64 << 20
-_FIX = "Give two reports from 'gpudoctor --output FILE', or two profiles."
+_FIX = "Give two reports from 'gpudoctor --output FILE', two profiles, or two traces' job directories."
 
 
 def configure(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
-        "a", metavar="A", help="a doctor report, or a profile: job directory, JSON or ncu's output"
+        "a", metavar="A", help="a doctor report, a profile or a trace: job directory, JSON or ncu's output"
     )
     parser.add_argument("b", metavar="B", help="the one to compare it with")
     parser.add_argument(
-        "--fail-above", type=float, metavar="PERCENT", help="exit 86 if a kernel in B is this much slower"
+        "--fail-above",
+        type=float,
+        metavar="PERCENT",
+        help="exit 86 if B, or a kernel in it, is this much slower",
     )
     add_json_option(parser)
     set_examples(
@@ -45,13 +46,15 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"--fail-above is {args.fail_above}.", "Give a percentage that is 0 or more.")
     a, b = _read(Path(args.a)), _read(Path(args.b))
     if isinstance(a, Result) and isinstance(b, Result):
-        diff = diff_profiles(a, b, args.fail_above)
-        (print_json if args.json else _show_profiles)(diff)
+        diff = compare_results(a, b, args.fail_above)
+        (print_json if args.json else show_comparison)(diff)
         return diff.exit_code
     if not (isinstance(a, Report) and isinstance(b, Report)):
-        raise UsageError("A doctor report cannot be compared with a profile.", _FIX)
+        raise UsageError("A doctor report cannot be compared with a profile or a trace.", _FIX)
     if args.fail_above is not None:
-        raise UsageError("--fail-above is for profiles, and these are doctor reports.", "Leave it out.")
+        raise UsageError(
+            "--fail-above is for profiles and traces, and these are doctor reports.", "Leave it out."
+        )
     differences = compare_reports(a, b)
     if args.json:
         print_json({"schema_version": 1, "a": args.a, "b": args.b, "differences": differences})
@@ -63,14 +66,16 @@ def run(args: argparse.Namespace) -> int:
 def _read(path: Path) -> Report | Result:
     if path.is_dir():
         path = JobDirectory(path).result
+    elif path.name == "trace.json" and JobDirectory(path.parent).result.exists():
+        path = JobDirectory(path.parent).result
     with path.open("rb") as file:
         content = file.read(JSON_LIMIT_BYTES)
     try:
         found = _from_document(json.loads(content), path)
     except (ValueError, RecursionError):
         found = _from_transcript(path)
-    if isinstance(found, Result) and found.kind != profile.KIND.name:
-        raise RecordError(f"{path} is neither a doctor report nor a profile.", _FIX)
+    if isinstance(found, Result) and found.kind not in COMPARISONS:
+        raise RecordError(f"{path} is neither a doctor report nor a profile nor a trace.", _FIX)
     return found
 
 
@@ -79,7 +84,7 @@ def _from_document(document: object, path: Path) -> Report | Result:
         return from_data(Report, document, str(path))
     if isinstance(document, dict) and "launches" in document:
         return from_data(Result, document, str(path))
-    raise RecordError(f"{path} is neither a doctor report nor a profile.", _FIX)
+    raise RecordError(f"{path} is neither a doctor report nor a profile nor a trace.", _FIX)
 
 
 def _from_transcript(path: Path) -> Result:
@@ -101,24 +106,3 @@ def _show_differences(differences: list[Difference], a: str, b: str) -> None:
         for name, value in ((a, difference.a), (b, difference.b)):
             print_styled((f"  {name:<{width}}  ", DIM), (value or "-", PLAIN))
         show_fix(difference.fix, "  ")
-
-
-def _show_profiles(diff: ProfileDiff) -> None:
-    rows = [
-        (
-            kernel.kernel,
-            _microseconds(kernel.before_ns),
-            _microseconds(kernel.after_ns),
-            "-" if kernel.change_percent is None else f"{kernel.change_percent:+.1f}%",
-            f"{kernel.launches_before} → {kernel.launches_after}",
-        )
-        for kernel in diff.kernels
-    ]
-    figures = ("A", "B", "change", "launches")
-    too_slow = {kernel.kernel: "red" for kernel in diff.kernels if kernel.too_slow}
-    print_table(("kernel", *figures), rows, wrapping=["kernel"], numeric=figures, colours=too_slow)
-    print(printable("\n".join(["", diff.message, *diff.notes])))
-
-
-def _microseconds(time_ns: float | None) -> str:
-    return "-" if time_ns is None else f"{time_ns / 1000:,.1f} µs"

@@ -73,6 +73,8 @@ def _configure_list(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kind", choices=KINDS, help="only jobs of this kind")
     parser.add_argument("--verdict", choices=get_args(Verdict), help="only jobs with this verdict")
     parser.add_argument("--host", metavar="NAME", help="only jobs of this host")
+    parser.add_argument("--user", metavar="NAME", help="only jobs that this token or user submitted")
+    parser.add_argument("--command", dest="text", metavar="TEXT", help="only jobs whose command holds this")
     parser.add_argument("--limit", type=int, metavar="N", help="how many jobs to list")
     parser.add_argument("--before", metavar="MARK", help="the next page, by the mark that a page ends with")
     add_json_option(parser)
@@ -94,6 +96,8 @@ def _list(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
         host=args.host,
         limit=args.limit,
         before=args.before,
+        user=args.user,
+        command=args.text,
     )
     if args.json:
         jobs = [job_document(job) for job in page.jobs]
@@ -140,6 +144,8 @@ def _show(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
                 "Waiting": job.waiting,
                 "Command": f"{job.spec.kind} -- {shlex.join(job.spec.command)}",
                 "Submitted": f"{ago(job.submitted_at)} by {job.submitter}",
+                "Rerun of": job.rerun_of,
+                "Cancelled": job.cancelled_by and f"by {job.cancelled_by}",
                 "Host": job.host,
                 "Took": duration(job.ended_at - job.started_at) if job.ended_at and job.started_at else None,
                 "Files": ", ".join(artifact.name for artifact in job.artifacts),

@@ -87,8 +87,10 @@ async def list_jobs(
     host: str | None = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
     before: Annotated[str | None, Query(pattern="^[0-9]{1,18}$")] = None,
+    user: str | None = None,
+    command: Annotated[str | None, Query(description="Any part of it, in either case.")] = None,
 ) -> Response:
-    wanted = jobs.JobFilter(state, kind, verdict, host)
+    wanted = jobs.JobFilter(state, kind, verdict, host, user, command)
     return readable_reply(
         request, await hub_of(request).read(jobs.list_jobs, wanted, limit, before, verbatim)
     )

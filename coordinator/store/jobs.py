@@ -2,8 +2,9 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 from gpudoctor.coordinator.refusals import NotFound, StateConflict
 from gpudoctor.coordinator.store import Store
@@ -13,11 +14,14 @@ from gpudoctor.coordinator.validation import HOST_NAME
 from gpudoctor.jobs.result import Result, Verdict
 from gpudoctor.jobs.spec import KINDS, JobSpec, Kind
 from gpudoctor.remote.protocol import FINAL_STATES, Artifact, Job, JobPage, Placement, State
+from gpudoctor.text import printable
 
 ID_CHARS = 16
+_SEARCHED_CHARS = 500
+"""It must fit an entry of PostgreSQL's index."""
 _FIELDS = """id, state, coalesce(shown_spec, spec), placement, submitter, host, waiting, queue,
     cancel_requested, submitted_at, started_at, ended_at, transcript_size, transcript_sha256,
-    artifact_count"""
+    artifact_count, rerun_of, cancelled_by"""
 JOB_COLUMNS = f"{_FIELDS}, result"
 
 
@@ -27,6 +31,18 @@ class JobFilter:
     kind: Kind | None = None
     verdict: Verdict | None = None
     host: str | None = None
+    user: str | None = None
+    command: str | None = None
+    """Any part of it, in either case."""
+
+
+def searchable_command(shown_spec: Mapping[str, Any]) -> str:
+    """From the spec without its secrets, which a search could otherwise spell out."""
+    return _searchable(" ".join(shown_spec.get("command", ())))
+
+
+def _searchable(text: str) -> str:
+    return printable(text[:_SEARCHED_CHARS]).lower()
 
 
 def find_job(session: Session, reference: str, columns: str) -> Row:
@@ -76,7 +92,12 @@ def list_jobs(
         rows = session.all(
             f"""SELECT {_FIELDS}, brief_result, number FROM jobs
                 WHERE number IN ({numbers}) ORDER BY number DESC""",
+            state=wanted.state,
+            kind=wanted.kind,
+            verdict=wanted.verdict,
             host=wanted.host,
+            user=printable(wanted.user or ""),
+            command="%{}%".format(re.sub("[%_!]", r"!\g<0>", _searchable(wanted.command or ""))),
             before=int(before) if before else LARGEST_INTEGER,
         )
     jobs = [job_from_row(store, row[:-1], read) for row in rows[:limit]]
@@ -87,11 +108,17 @@ def _newest_numbers(wanted: JobFilter, limit: int) -> str | None:
     """SQL for a page's job numbers.
 
     A filter is spelled out as every state, kind and verdict that it allows. Each is one short range of an
-    index, so a rare combination costs no more than a common one.
+    index, so a rare combination costs no more than a common one. Not so with a user or a command.
     """
     # With the limit as a parameter, PostgreSQL would plan all the ranges anew each time.
     newest = f"ORDER BY number DESC LIMIT {limit:d}"
     on_host = "" if wanted.host is None else "host = :host AND"
+    if wanted.user is not None or wanted.command is not None:
+        given = {"state": wanted.state, "kind": wanted.kind, "verdict": wanted.verdict}
+        tests = [f"{name} = :{name} AND" for name, value in given.items() if value]
+        tests += [] if wanted.user is None else ["submitter = :user AND"]
+        tests += [] if wanted.command is None else ["command LIKE :command ESCAPE '!' AND"]
+        return f"SELECT number FROM jobs WHERE {on_host} {' '.join(tests)} number < :before {newest}"
     if wanted == JobFilter(host=wanted.host):
         return f"SELECT number FROM jobs WHERE {on_host} number < :before {newest}"
     ranges = [
@@ -109,7 +136,7 @@ def _newest_numbers(wanted: JobFilter, limit: int) -> str | None:
 def job_from_row(store: Store, row: Row, read: Reading) -> Job:
     """`row` holds JOB_COLUMNS."""
     (job_id, state, spec, placement, submitter, host, waiting, queue, cancel_requested, *rest) = row
-    submitted_at, started_at, ended_at, transcript_size, transcript_sha256, _, result = rest
+    submitted_at, started_at, ended_at, transcript_size, transcript_sha256, _, *origins, result = rest
     no_host_can_run = False
     if queue:
         waiting, no_host_can_run = store.fleet.why_waiting(queue)
@@ -131,6 +158,8 @@ def job_from_row(store: Store, row: Row, read: Reading) -> Job:
         transcript_size=transcript_size,
         transcript_sha256=transcript_sha256,
         result=read(Result, result) if result else None,
+        rerun_of=origins[0],
+        cancelled_by=origins[1],
     )
 
 

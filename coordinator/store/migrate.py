@@ -11,7 +11,7 @@ from gpudoctor.coordinator.store.engines import WAIT_S
 from gpudoctor.coordinator.store.session import Session
 from gpudoctor.errors import GpuDoctorError
 
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 MIGRATIONS = Path(__file__).with_name("migrations")
 _POSTGRES_LOCK = int.from_bytes(b"gpudoctr", "big")
 

@@ -122,6 +122,9 @@ jobs = Table(
     Column("brief_result", Text),
     Column("result", Text),
     Column("shown_spec", Text),  # With its secrets masked. It replaces `spec` when the job ends.
+    Column("rerun_of", Text),
+    Column("cancelled_by", Text),
+    Column("command", Text),  # For searches.
     sa.CheckConstraint(
         "(state IN ('queued', 'running') AND verdict = '' AND result IS NULL AND ended_at IS NULL)"
         " OR (state IN ('finished', 'cancelled', 'lost') AND result IS NOT NULL AND ended_at IS NOT NULL)",
@@ -141,6 +144,8 @@ jobs = Table(
     _sparse_index("jobs_by_bundle", "bundle_blob"),
     _sparse_index("jobs_by_host", "host", "state", "kind", "verdict", "number"),
     _sparse_index("jobs_by_host_alone", "host", "number"),
+    sa.Index("jobs_by_submitter", "submitter", "number"),
+    sa.Index("jobs_by_command", "number", "command"),  # A search reads this, and not the jobs' wide rows.
     sa.Index("jobs_by_outcome", "state", "kind", "verdict", "number"),
 )
 

@@ -6,7 +6,6 @@
 A final state is never left, and the table's CHECK constraints refuse any other combination.
 """
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -26,12 +25,13 @@ def enqueue(session: Session, **fields: object) -> Row:
     row = session.one(
         f"""INSERT INTO jobs (id, state, kind, verdict, queue, needs, submit_key, token_id, submitter,
                 submitted_at, cancel_requested, transcript_size, artifact_count, stored_bytes, bundle_blob,
-                bundle, secrets, placement, spec, shown_spec)
+                bundle, secrets, placement, spec, shown_spec, command, rerun_of)
             VALUES (:id, 'queued', :kind, '', :needs, :needs, :submit_key, :token_id, :submitter, NOW(),
-                FALSE, 0, 0, length(:spec), :bundle_blob, :bundle, :secrets, :placement, :spec, :shown_spec)
+                FALSE, 0, 0, length(:spec), :bundle_blob, :bundle, :secrets, :placement, :spec, :shown_spec,
+                :command, :rerun_of)
             ON CONFLICT (submit_key) DO NOTHING RETURNING {JOB_COLUMNS}""",
         id=os.urandom(ID_CHARS // 2).hex(),
-        **fields,
+        **{"command": None, "rerun_of": None, **fields},
     )
     if row:
         session.announce("queue", row.queue)
@@ -88,12 +88,13 @@ def requeue(session: Session, job_id: str) -> bool:
     return row is not None
 
 
-def request_cancel(session: Session, job_id: str) -> bool:
+def request_cancel(session: Session, job_id: str, by: str = "the coordinator") -> bool:
     return bool(
         session.run(
-            """UPDATE jobs SET cancel_requested = TRUE
+            """UPDATE jobs SET cancel_requested = TRUE, cancelled_by = :by
                WHERE id = :id AND ended_at IS NULL AND NOT cancel_requested""",
             id=job_id,
+            by=by,
         )
     )
 
@@ -112,7 +113,7 @@ def end(
         state=state,
         verdict=result.verdict,
         result=document(result, received),
-        brief=document(dataclasses.replace(result, findings=[], launches=[], stops=[], steps=[])),
+        brief=document(result.brief()),
     )
     if ended:
         session.announce("job", job_id)

@@ -9,7 +9,7 @@ from gpudoctor.coordinator.refusals import Forbidden, StateConflict, TooMany
 from gpudoctor.coordinator.store import Store, audit, states
 from gpudoctor.coordinator.store.blobs import require_room
 from gpudoctor.coordinator.store.documents import Reading, document, parsed, verbatim
-from gpudoctor.coordinator.store.jobs import find_job, get_job, job_from_row
+from gpudoctor.coordinator.store.jobs import find_job, get_job, job_from_row, searchable_command
 from gpudoctor.coordinator.store.session import Row, Session
 from gpudoctor.coordinator.store.tokens import Caller, digest
 from gpudoctor.coordinator.store.uploads import use_bundle
@@ -31,13 +31,13 @@ def submit(
     check_submission(submission, store.settings.max_argv_bytes)
     received = received or {}
     spec = {**to_data(submission.spec), **received.get("spec", {}), "secret_names": list(submission.secrets)}
+    shown = masked_spec(spec, submission.secrets.values()) if submission.secrets else None
     fields = {
         "kind": submission.spec.kind,
         "needs": Needs.of(submission.spec, submission.placement).key,
         "spec": document(spec),
-        "shown_spec": document(masked_spec(spec, submission.secrets.values()))
-        if submission.secrets
-        else None,
+        "shown_spec": shown and document(shown),
+        "command": searchable_command(shown or spec),
         "placement": document(submission.placement, received.get("placement")),
         "bundle": submission.bundle,
         "secrets": document(submission.secrets) if submission.secrets else None,
@@ -55,7 +55,8 @@ def rerun(store: Store, caller: Caller, reference: str, idempotency_key: str, re
         job_id = _own_job(session, caller, reference).id
         # The lock keeps retention from taking the bundle away in between.
         old = session.one(
-            """SELECT kind, needs, spec, shown_spec, placement, bundle, bundle_blob, secrets
+            """SELECT kind, needs, spec, shown_spec, placement, bundle, bundle_blob, secrets, command,
+                   id AS rerun_of
                FROM jobs WHERE id = :id FOR UPDATE""",
             id=job_id,
         )
@@ -77,7 +78,7 @@ def cancel(store: Store, caller: Caller, reference: str, read: Reading = parsed)
     why_it_waited = f" {before.waiting}" if before.no_host_can_run else ""
     with store.database.write() as session:
         job_id = _own_job(session, caller, before.id).id
-        if states.request_cancel(session, job_id):
+        if states.request_cancel(session, job_id, caller.name):
             job = find_job(session, job_id, "kind, host, started_at")
             if job.started_at is None:
                 message = f"{caller.name} cancelled the job before it started.{why_it_waited}"

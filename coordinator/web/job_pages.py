@@ -1,4 +1,4 @@
-"""The list of jobs, one job, and two profiles side by side."""
+"""The list of jobs, one job, and two profiles or traces side by side."""
 
 import functools
 import secrets
@@ -12,8 +12,8 @@ from gpudoctor.coordinator.store import Store, jobs, submissions, transcripts, u
 from gpudoctor.coordinator.store.blobs import PIECE_BYTES
 from gpudoctor.coordinator.web.responses import page_router, redirect, render
 from gpudoctor.coordinator.web.visits import Form, SignedIn, Visit
-from gpudoctor.jobs.kinds import profile
-from gpudoctor.jobs.kinds.profile.diff import diff_profiles
+from gpudoctor.errors import UsageError
+from gpudoctor.jobs.comparison import COMPARISONS, compare_results
 from gpudoctor.jobs.pages.excerpts import Excerpt, excerpt, tool_logs
 from gpudoctor.jobs.result import Result, Verdict
 from gpudoctor.jobs.spec import KINDS, Kind
@@ -21,7 +21,7 @@ from gpudoctor.remote.protocol import Job, State
 from gpudoctor.remote.suggestions import render_for_job
 
 JOBS_PER_PAGE = 50
-OTHER_PROFILES = 30
+OTHER_JOBS = 30
 
 Unset = Literal[""]
 """What a form sends for a filter that is not set."""
@@ -36,9 +36,16 @@ def list_jobs(
     kind: Kind | Unset = "",
     verdict: Literal[Verdict, Unset] = "",
     host: str = "",
+    user: str = "",
+    command: str = "",
     before: Annotated[str, Query(pattern="^[0-9]{0,18}$")] = "",
 ) -> Response:
-    wanted = jobs.JobFilter(state or None, kind or None, verdict or None, host.strip() or None)
+    wanted = jobs.JobFilter(
+        state or None,
+        kind or None,
+        verdict or None,
+        *(each.strip() or None for each in (host, user, command)),
+    )
     return render(
         visit.request,
         "jobs.html",
@@ -62,7 +69,7 @@ def show_job(visit: SignedIn, reference: str) -> Response:
         **_quotes(visit.store, job),
         may_act=submissions.may_act_on(visit.store, visit.caller, job.id),
         rerun_key=secrets.token_urlsafe(),
-        other_profiles=_other_profiles(visit, job),
+        comparable=_comparable(visit, job),
     )
 
 
@@ -93,13 +100,11 @@ def _quotes(store: Store, job: Job) -> dict[str, object]:
     return {"excerpt": shown, "logs": logs, "lost_logs": lost_logs, "unreadable": unreadable}
 
 
-def _other_profiles(visit: Visit, job: Job) -> list[Job]:
-    """Recent profiles to compare with, those of the same command first."""
-    if not (job.result and job.result.launches):
-        return []
-    recent = jobs.list_jobs(
-        visit.store, jobs.JobFilter(kind=profile.KIND.name, verdict="clean"), OTHER_PROFILES
-    ).jobs
+def _comparable(visit: Visit, job: Job) -> list[Job] | None:
+    """Recent jobs of its kind, those of the same command first. None if it has nothing to compare."""
+    if not _has_times(job):
+        return None
+    recent = jobs.list_jobs(visit.store, jobs.JobFilter(kind=job.spec.kind, verdict="clean"), OTHER_JOBS).jobs
     others = (each for each in recent if each.id != job.id)
     return sorted(others, key=lambda each: each.spec.command != job.spec.command)
 
@@ -118,16 +123,35 @@ def rerun(visit: SignedIn, form: Form, reference: str) -> Response:
 
 
 @router.get("/compare")
-def compare(visit: SignedIn, before: str = "", after: str = "") -> Response:
-    if not (before and after):
-        raise Refusal("A comparison needs two profiles.", "Open a profile job's page, and choose Compare.")
-    old, new = (jobs.get_job(visit.store, reference.strip()) for reference in (before, after))
-    return render(
-        visit.request, "compare.html", before=old, after=new, diff=diff_profiles(_profile(old), _profile(new))
+def compare(
+    visit: SignedIn, before: str = "", after: str = "", job: str = "", other: str = "", id: str = ""
+) -> Response:
+    """A job's page sends itself and another job, of which the older is the baseline."""
+    references = (job, id.strip() or other) if job else (before, after)
+    if not all(references):
+        raise Refusal(
+            "A comparison needs two profiles or traces.", "Open such a job's page, and choose Compare."
+        )
+    old, new = (jobs.get_job(visit.store, reference.strip()) for reference in references)
+    if job:
+        old, new = sorted((old, new), key=lambda each: each.submitted_at)
+        return redirect(f"/compare?before={old.id}&after={new.id}")
+    try:
+        diff = compare_results(_timed(old), _timed(new))
+    except UsageError as error:
+        raise StateConflict(error.message, error.remedy) from None
+    return render(visit.request, "compare.html", before=old, after=new, diff=diff)
+
+
+def _has_times(job: Job) -> bool:
+    return bool(
+        job.result and job.result.kind in COMPARISONS and (job.result.launches or job.result.timeline)
     )
 
 
-def _profile(job: Job) -> Result:
-    if not (job.result and job.result.launches):
-        raise StateConflict(f"Job {job.id} holds no profile.", "Compare two profile jobs that have finished.")
+def _timed(job: Job) -> Result:
+    if not (job.result and _has_times(job)):
+        raise StateConflict(
+            f"Job {job.id} holds no profile or trace.", "Compare two such jobs that have finished."
+        )
     return job.result

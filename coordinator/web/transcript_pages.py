@@ -35,6 +35,8 @@ def follow(visit: SignedIn, reference: str, offset: Offset) -> Response:
     _, whole = codecs.utf_8_decode(content, "replace", False)
     content = content[:whole].removesuffix(b"\r")
     news = {"text": printable(as_text(content)), "skipped": wanted - offset, "offset": start + len(content)}
+    # With its carriage returns, since a progress bar may redraw a line that the page already has.
+    news["written"] = "\r".join(printable(as_text(piece)) for piece in content.split(b"\r"))
     return JSONResponse({"state": job.state, "waiting": printable(job.waiting or ""), **news})
 
 

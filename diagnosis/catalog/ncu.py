@@ -3,6 +3,8 @@
 from gpudoctor.diagnosis.catalog import KnownProblem, doctor
 from gpudoctor.diagnosis.evidence import Suggestion
 
+_TRACE = Suggestion("Each kernel's time, and what the GPU waits for, need no counters", "trace")
+
 PROBLEMS = (
     KnownProblem(
         "ncu.no-permission",
@@ -10,6 +12,7 @@ PROBLEMS = (
         "This user may not read the GPU's performance counters (ERR_NVGPUCTRPERM).",
         "Have an administrator load the driver with NVreg_RestrictProfilingToAdminUsers=0. A container "
         "also needs the SYS_ADMIN capability; for WSL, allow it in the Windows NVIDIA control panel.",
+        suggestion=_TRACE,
         phrases=("ERR_NVGPUCTRPERM",),
         reason="no-permission",
     ),
@@ -18,6 +21,7 @@ PROBLEMS = (
         "tool-error",
         "DCGM or another profiler holds the GPU's counters.",
         "Run 'dcgmi profile --pause', profile, then 'dcgmi profile --resume'.",
+        suggestion=_TRACE,
         phrases=("a driver resource was unavailable",),
         reason="tool-busy",
     ),
@@ -47,6 +51,7 @@ PROBLEMS = (
         "tool-error",
         "This ncu cannot profile this GPU: {}.",
         "Look for the GPU in 'ncu --list-chips'. WSL needs a recent ncu, and sudo may pick another copy.",
+        suggestion=_TRACE,
         phrases=("Profiling is not supported", "Profiling not allowed"),
         reason="unsupported",
     ),

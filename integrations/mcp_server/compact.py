@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpudoctor.checks.report import Report
-from gpudoctor.diagnosis.evidence import Finding, Launch
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch
+from gpudoctor.diagnosis.kernel_names import short_name
+from gpudoctor.diagnosis.kernel_times import profile_times
 from gpudoctor.diagnosis.lookup import ErrorCode
 from gpudoctor.jobs.formats.text import facts
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.suggestions import Origin, as_advice
+from gpudoctor.jobs.timeline import Timeline
 from gpudoctor.text import printable
 
 MOST_ITEMS = 5
@@ -29,12 +32,15 @@ class OutputTail:
 
 def result(whole: Result) -> dict[str, Any]:
     longest_first = sorted(whole.launches, key=lambda launch: -launch.duration_ns)
+    kernels = whole.timeline.kernels if whole.timeline else profile_times(whole.launches, whole.kernels)
     kept = {name: getattr(whole, name) for name in ("verdict", "reason", "message", "next_step")}
     return _trimmed(
         kept
         | {"not_checked": whole.not_checked, "notes": whole.notes}
         | _first("findings", [_finding(each) for each in whole.findings])
         | _first("launches", [_launch(each) for each in longest_first])
+        | _first("kernels", [_kernel(each) for each in kernels])
+        | (_timeline(whole.timeline) if whole.timeline else {})
         | _first("stops", [vars(each) | {"backtrace": each.backtrace[:MOST_ITEMS]} for each in whole.stops])
     )
 
@@ -68,8 +74,19 @@ def _finding(finding: Finding) -> dict[str, Any]:
 def _launch(launch: Launch) -> dict[str, Any]:
     names = ("kernel", "duration_ns", "compute_percent", "memory_percent", "occupancy_percent", "bottleneck")
     return {name: getattr(launch, name) for name in names} | {
-        "advice": [each.text for each in launch.advice[:2]]
+        "name": launch.name and short_name(launch.name),
+        "advice": [each.text for each in launch.advice[:2]],
     }
+
+
+def _kernel(kernel: KernelTime) -> dict[str, Any]:
+    return vars(kernel) | {"name": short_name(kernel.name)}
+
+
+def _timeline(timeline: Timeline) -> dict[str, Any]:
+    phases = [vars(each) | {"host": [vars(row) for row in each.host[:2]]} for each in timeline.phases]
+    advice = _first("advice", [vars(each) for each in timeline.advice])
+    return advice | {"phases": phases, "profile_command": timeline.profile and timeline.profile.command}
 
 
 def _first(name: str, items: Sequence[object]) -> dict[str, Any]:

@@ -32,6 +32,8 @@ def as_result(kind: str, assessment: Assessment, tried: Collection[str]) -> Resu
         total_errors=assessment.total_errors,
         findings=[_as_finding(finding, tried) for finding in assessment.findings],
         launches=assessment.launches,
+        kernels=assessment.kernels,
+        timeline=assessment.timeline,
         stops=assessment.stops,
         findings_exit_code=assessment.findings_exit_code,
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpudoctor.diagnosis.evidence import Finding, Launch, Stop, Suggestion
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop, Suggestion
 from gpudoctor.jobs.result import EXIT_CODES, Verdict
+from gpudoctor.jobs.timeline import Timeline
 
 if TYPE_CHECKING:
     from gpudoctor.diagnosis.catalog import KnownProblem
@@ -49,6 +50,8 @@ class Assessment:
     stops: list[Stop] = field(default_factory=list)
     total_errors: int | None = None
     findings_exit_code: int = EXIT_CODES["findings"]
+    kernels: list[KernelTime] = field(default_factory=list)
+    timeline: Timeline | None = None
 
     @property
     def conclusion(self) -> Conclusion:
@@ -95,5 +98,6 @@ class Assessment:
             whole.notes += part.notes
             whole.not_checked += part.not_checked
             whole.launches += part.launches
+            whole.kernels += part.kernels
             whole.stops += part.stops
         return whole

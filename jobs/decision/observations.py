@@ -54,6 +54,7 @@ def _assess_report(report: ToolReport, ignore_benign: bool, program: Sequence[st
         notes=list(report.notes),
         not_checked=list(report.not_checked),
         launches=report.launches,
+        kernels=report.kernels,
         stops=report.stops,
         total_errors=report.total_errors,
     )

@@ -7,6 +7,7 @@ from gpudoctor.text import printable
 
 if TYPE_CHECKING:
     from gpudoctor.jobs.result import Result
+    from gpudoctor.jobs.timeline import HostTime
 
 
 def place(file: str | None, line: int | None) -> str | None:
@@ -24,6 +25,24 @@ def kernel_time(nanoseconds: float) -> str:
         if nanoseconds >= size:
             return f"{nanoseconds / size:.2f} {unit}"
     return f"{nanoseconds:.0f} ns"
+
+
+def percent_of(part: float, whole: float) -> str:
+    """Never 0% of something, or 100% of less than all."""
+    share = 100 * part / whole if whole else 0
+    return "<1%" if 0 < share < 1 else ">99%" if 99 < share < 100 else f"{share:.0f}%"
+
+
+def host_place(row: "HostTime") -> str:
+    """Words that can follow a clause; empty where nothing is known."""
+    at = place(row.host_file, row.host_line)
+    words = [
+        row.is_next_call and (at or row.function) and "before the CUDA call",
+        at and f"at {at}",
+        row.function and f"in {row.function}",
+    ]
+    words.append(row.called_from and f"(called from {row.called_from})")
+    return " ".join(word for word in words if isinstance(word, str))
 
 
 def duration(seconds: float) -> str:
@@ -86,6 +105,8 @@ def plain_report(result: "Result", most_findings: int) -> str:
         parts.append("\n".join(lines))
     if (more := len(result.findings) - most_findings) > 0:
         parts.append(f"And {more:,} more, which result.json holds.")
+    if result.timeline:
+        parts.append("\n".join(f"advice: {each.message} {each.fix}" for each in result.timeline.advice))
     remarks = [
         *(f"note: {text}" for text in result.notes),
         *(f"not checked: {text}" for text in result.not_checked),

@@ -9,7 +9,7 @@ from gpudoctor.text import suggest
 if TYPE_CHECKING:
     from gpudoctor.jobs.kind import JobKind
 
-KINDS = ("triage", "sanitize", "debug", "profile", "run")
+KINDS = ("triage", "sanitize", "debug", "profile", "trace", "run")
 
 
 def get_kind(name: str) -> "JobKind":

@@ -1,12 +1,13 @@
 """Small C libraries that a job loads into the user's processes, compiled on first use and cached."""
 
 import os
-import shutil
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gpudoctor.checks.host import Host
+from gpudoctor.checks.locate import c_compiler
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.files import cache_home
 from gpudoctor.process import run_child
@@ -24,12 +25,11 @@ class LibraryUnavailable(GpuDoctorError):
 
 
 def build_library(job: "JobContext", name: str, flags: Sequence[str] = ()) -> str:
-    compilers = (shutil.which(each, path=job.env.get("PATH")) for each in ("cc", "gcc", "clang"))
-    if not (compiler := next(filter(None, compilers), None)):
+    if not (compiler := c_compiler(Host(job.env, job.workdir))):
         raise LibraryUnavailable("there is no C compiler (cc)")
     source = SOURCES / f"{name}.c"
     return compile_once(
-        job, source, ".so", [compiler, "-O1", "-shared", "-fPIC"], [*flags, "-ldl", "-lpthread"]
+        job, source, ".so", [compiler.path, "-O1", "-shared", "-fPIC"], [*flags, "-ldl", "-lpthread"]
     )
 
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "faulting_instruction.h"
+#include "module_offset.h"
 #include "process_files.h"
 
 enum { FRAME_LIMIT = 48, SIGNAL_STACK_BYTES = 1 << 16, DUMP_START_MS = 200, DUMP_END_MS = 20000 };
@@ -33,13 +34,12 @@ static void write_stack(int file, void *fault) {
     while (first < count && frames[first] != fault) ++first;
     for (int i = first < count ? first : 0; i < count; ++i) {
         Dl_info symbol;
-        struct link_map *module;
-        if (!dladdr1(frames[i], &symbol, (void **)&module, RTLD_DL_LINKMAP)) continue;
-        /* A return address may belong to the line after its call. */
-        size_t offset = (size_t)frames[i] - module->l_addr - (frames[i] != fault);
+        size_t offset;
+        const char *module = module_offset(frames[i], &symbol, &offset);
+        if (!module) continue;
         char key[32];
-        snprintf(key, sizeof key, "frame %zx", offset);
-        write_line(file, key, *module->l_name ? module->l_name : executable);
+        snprintf(key, sizeof key, "frame %zx", offset + (frames[i] == fault));
+        write_line(file, key, module);
     }
 }
 

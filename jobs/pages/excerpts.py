@@ -1,5 +1,6 @@
 """The parts of a transcript that a page shows. A browser is never handed the whole of a long one."""
 
+import io
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -23,20 +24,23 @@ class Excerpt:
     gap_start: int = 0
     gap_bytes: int = 0
     tail: str = ""
+    ends_in_return: bool = False
 
 
 def excerpt(size: int, read: Read) -> Excerpt:
     start = read(0, min(size, HEAD_BYTES + TAIL_BYTES))
-    if len(start) == size and len(start.splitlines()) <= 2 * _MOST_LINES:
-        return Excerpt(as_text(start))
+    if len(start) == size and start.count(b"\n") < 2 * _MOST_LINES:
+        return Excerpt(as_text(start), ends_in_return=start.endswith(b"\r"))
     head = start[: _character_start(start, HEAD_BYTES)]
-    head = b"".join(head.splitlines(keepends=True)[:_MOST_LINES])
+    head = b"".join(io.BytesIO(head).readlines()[:_MOST_LINES])
     # Cut at the end of a line where one is near.
     head = head[: head.rfind(b"\n", -1024) + 1 or None]
     _, tail = whole_characters(read, size, max(size - TAIL_BYTES, len(head)), TAIL_BYTES)
-    tail = b"".join(tail.splitlines(keepends=True)[-_MOST_LINES:])
+    tail = b"".join(io.BytesIO(tail).readlines()[-_MOST_LINES:])
     tail = tail[tail.find(b"\n", 0, min(1024, len(tail) - 1)) + 1 :]
-    return Excerpt(as_text(head), len(head), size - len(head) - len(tail), as_text(tail))
+    return Excerpt(
+        as_text(head), len(head), size - len(head) - len(tail), as_text(tail), tail.endswith(b"\r")
+    )
 
 
 def whole_characters(read: Read, size: int, start: int, length: int) -> tuple[int, bytes]:
@@ -63,4 +67,6 @@ def tool_logs(result: Result, files: Collection[str]) -> list[str]:
 
 
 def as_text(content: bytes) -> str:
-    return plain(content.decode(errors="replace"))
+    """Of a line that a progress bar redrew, the last drawing."""
+    lines = content.decode(errors="replace").split("\n")
+    return "\n".join(next(filter(None, map(plain, reversed(line.split("\r")))), "") for line in lines)

@@ -1,26 +1,13 @@
 """The figures behind a profile's charts. Positions are percentages, so that a chart fits any width."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gpudoctor.diagnosis.evidence import Launch
+from gpudoctor.diagnosis.kernel_summaries import KernelSummary, summarize
 
 _MOST_TICKS = 6
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
-
-
-@dataclass
-class KernelSummary:
-    number: int
-    """Its rank by time, which marks it in every chart."""
-    name: str
-    launches: int
-    total_ns: int
-    share_percent: float
-    typical: Launch
-    """The launch of median duration. Its metrics stand for the kernel."""
 
 
 @dataclass
@@ -69,19 +56,6 @@ class Roofline:
         return self.x.at(intensity), self.y.at(intensity * roof.bytes_per_s)
 
 
-def kernels(launches: list[Launch]) -> list[KernelSummary]:
-    """Most time first."""
-    by_name = defaultdict(list)
-    for launch in sorted(launches, key=lambda each: each.duration_ns):
-        by_name[launch.kernel].append(launch)
-    totals = {name: sum(each.duration_ns for each in own) for name, own in by_name.items()}
-    whole = sum(totals.values()) or 1
-    return [
-        KernelSummary(number, name, len(own), totals[name], 100 * totals[name] / whole, own[len(own) // 2])
-        for number, (name, own) in enumerate(sorted(by_name.items(), key=lambda pair: -totals[pair[0]]), 1)
-    ]
-
-
 def roofline(shown: list[KernelSummary]) -> Roofline | None:
     """None unless some kernel has the metrics and did floating-point work."""
     points = []
@@ -116,3 +90,4 @@ def scaled(value: float) -> str:
 
 # Released names.
 Kernel = KernelSummary
+kernels = summarize

@@ -10,9 +10,20 @@ import jinja2
 from markupsafe import Markup
 
 from gpudoctor import __version__
-from gpudoctor.jobs.formats.text import duration, facts, kernel_time, place, split_command
-from gpudoctor.jobs.pages import fault_maps, profile_charts
+from gpudoctor.diagnosis.kernel_names import short_names
+from gpudoctor.diagnosis.kernel_summaries import savings, summarize
+from gpudoctor.jobs.formats.text import (
+    duration,
+    facts,
+    host_place,
+    kernel_time,
+    percent_of,
+    place,
+    split_command,
+)
+from gpudoctor.jobs.pages import fault_maps, profile_charts, timeline_charts
 from gpudoctor.jobs.pages.highlighting import highlight
+from gpudoctor.jobs.timeline import CAUSES
 from gpudoctor.text import plural, printable
 
 _DIRECTORY = Path(__file__).parent
@@ -48,6 +59,13 @@ def environment(*more_templates: Path) -> jinja2.Environment:
         highlight=highlight,
         fault_maps=fault_maps,
         profile_charts=profile_charts,
+        timeline_charts=timeline_charts,
+        summarize=summarize,
+        savings=savings,
+        short_names=short_names,
+        host_place=host_place,
+        percent_of=percent_of,
+        CAUSES=CAUSES,
     )
     return templates
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-Task = Literal["stacks", "own-stack", "tests", "line-info", "pools-off", "pools-on", "nan", "seed"]
+Task = Literal["stacks", "own-stack", "tests", "line-info", "pools-off", "pools-on", "nan", "seed", "sample"]
 
 STACK_SIGNAL = 61
 """A real-time signal that programs rarely use. It makes a hooked process write its Python stack."""

@@ -14,7 +14,7 @@ def qualify_clean(record: JobRecord, assessment: Assessment) -> None:
     words = [
         f"{_SUBJECTS[skip.step]} were not checked."
         for skip in record.skipped
-        if skip.step in _SUBJECTS and skip.suggestion
+        if skip.step in _SUBJECTS and (skip.suggestion or skip.fix)
     ]
     for planned, subject in _SUBJECTS.items():
         if (step := record.step(planned.name)) and step.races and step.races.is_partial:

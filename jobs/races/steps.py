@@ -38,7 +38,9 @@ def observe_streams(job: JobContext) -> None:
     elif not uses & _STREAM_USES:
         record.checked.add(STREAMS.name)
     elif _imports(job, "jax") and not _imports(job, "torch"):
-        record.skipped.append(Skip(STREAMS, "XLA orders the streams of a JAX program by itself"))
+        has_own_streams = _imports(job, "cupy") or _imports(job, "numba")
+        fix = "Check the code that uses other streams in a program without JAX." if has_own_streams else ""
+        record.skipped.append(Skip(STREAMS, "XLA orders the streams of a JAX program by itself", fix=fix))
     else:
         from gpudoctor.jobs.races.stream_check import check_streams
 

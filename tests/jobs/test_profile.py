@@ -1,11 +1,13 @@
 """Profile. The real ncu reads reports, and without a GPU a stand-in replays the run that made one."""
 
 import os
+import re
 import sys
 
 import pytest
 
 from gpudoctor.jobs.spec import JobSpec
+from gpudoctor.jobs.transcripts import read_file
 from support import CORPUS, require
 from support.jobs import run_one_shot
 
@@ -58,3 +60,30 @@ def test_each_launch_counts_once_whether_the_log_or_the_report_is_read(replay, t
 
 def test_a_filter_of_ncus_own_is_stated(replay):
     assert "--nvtx-include step/" in " ".join(replay("C", "--nvtx", "--nvtx-inc", "step/").not_checked)
+
+
+@pytest.mark.parametrize("options", [[], ["--kernel", "copy", "--launch-skip", "4"]])
+def test_the_real_ncu_takes_the_options_for_a_few_launches_of_each_kernel(job, options):
+    _, result = job("profile", "--per-kernel", "2", *options, "--", "true", tools=["ncu"])
+    command = " ".join(result["steps"][0]["command"])
+    assert result["reason"] != "tool-failed", result
+    assert f"--kernel-id :::{'5|6' if options else '1|2'}" in command
+    assert ("--kernel-name-base mangled" in command, "--launch-" in command) == (True, False)
+
+
+def test_a_profile_that_stops_at_the_default_limit_says_how_to_see_every_kernel(tmp_path):
+    launches = (CORPUS / "profile/copies-basic.txt").read_text()
+    first = re.search(r"(?ms)^  copy_coalesced.*?(?=^  copy_)", launches)[0]
+    (tmp_path / "launches.txt").write_text(first * 200)
+    stand_in = tmp_path / "ncu"
+    stand_in.write_text('#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift; done; cp launches.txt "$2"\n')
+    stand_in.chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "LC_ALL": "C"}
+    result = run_one_shot(JobSpec("profile", ["true"], gpus=0, env=env), tmp_path)
+    assert "stopped at its default limit" in result.message
+    assert result.next_step.endswith("--per-kernel 2 -- true")
+
+
+def test_forbidden_counters_point_to_trace():
+    result = read_file(CORPUS / "other-versions/ncu-noperm.txt")
+    assert (result.reason, result.suggestion.command) == ("no-permission", "gpudoctor trace -- PROGRAM")

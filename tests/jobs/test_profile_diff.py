@@ -4,6 +4,7 @@ import pytest
 
 from gpudoctor.diagnosis.evidence import Launch
 from gpudoctor.jobs.kinds.profile.diff import diff_profiles
+from gpudoctor.jobs.pages.single_file import to_html
 from gpudoctor.jobs.result import Result
 from support import CORPUS, gpudoctor, gpudoctor_json
 
@@ -48,3 +49,80 @@ def test_the_command_fails_on_a_slow_down(tmp_path):
 def test_only_profiles_are_compared_with_profiles():
     status, failure = gpudoctor_json("diff", RAW, CORPUS / "sanitize" / "memcheck-oob.txt")
     assert (status, "memcheck-oob.txt" in failure["message"]) == (1, True)
+
+
+def ncu_text(path, launches):
+    rule = "    ------ ------ ------\n"
+    path.write_text(
+        "".join(
+            f"  {name} (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 9.0\n"
+            f"    Section: GPU Speed Of Light Throughput\n{rule}    Metric Name  Metric Unit  Metric Value\n"
+            f"{rule}    Duration  ns  {time}\n{rule}\n"
+            for name, time in launches
+        )
+    )
+    return path
+
+
+def test_instantiations_stay_apart_and_the_released_field_stays(tmp_path):
+    def launches(slow):
+        return [("void blur<4>(float *)", 100)] * 3 + [("void blur<8>(float *)", slow)]
+
+    before, after = ncu_text(tmp_path / "a", launches(200)), ncu_text(tmp_path / "b", launches(400))
+    result = gpudoctor_json("explain", after)[1]
+    assert (result["launches"][3]["kernel"], result["launches"][3]["name"]) == ("blur", "blur<8>")
+    assert "Most time goes to blur<8> (57%)" in result["message"]
+    assert "Most time goes to blur<4> (60%)" in gpudoctor("explain", before).stdout
+    status, diff = gpudoctor_json("diff", "--fail-above", "5", before, after)
+    rows = [(each["kernel"], each["name"], each["change_percent"]) for each in diff["kernels"]]
+    assert (status, rows) == (86, [("blur", "blur<8>", 100), ("blur", "blur<4>", 0)])
+
+
+@pytest.mark.parametrize("as_results", [False, True])
+def test_a_slow_down_beyond_the_listed_launches_is_found(tmp_path, as_results):
+    paths = [
+        ncu_text(tmp_path / name, [("step()", 100)] * 10_000 + [("step()", late)] * 2000)
+        for name, late in (("a", 100), ("b", 500))
+    ]
+    for path in paths if as_results else ():
+        path.write_text(gpudoctor("explain", "--json", path).stdout)
+    status, diff = gpudoctor_json("diff", "--fail-above", "5", *paths)
+    assert (status, round(diff["kernels"][0]["total_change_percent"])) == (86, 67)
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "verdict"),
+    [
+        ("notes", "Only the first 10,000 of 12,000 launches are listed.", "inconclusive"),
+        (
+            "not_checked",
+            "Any launch after 200 launches was left out: --launch-count 0 profiles all.",
+            "inconclusive",
+        ),
+        ("not_checked", "Any launch after 3 launches was left out: --launch-count 0 profiles all.", "clean"),
+    ],
+)
+def test_a_profile_that_was_cut_unasked_does_not_pass(field, text, verdict):
+    cut = profile(a=[100])
+    setattr(cut, field, [text])
+    diff = diff_profiles(profile(a=[100]), cut, 5)
+    assert (diff.verdict, diff.not_checked) == (verdict, cut.not_checked)
+
+
+def test_a_new_kernel_that_causes_the_slow_down_leads_both_the_table_and_the_summary():
+    diff = diff_profiles(profile(a=[100], b=[10]), profile(a=[101], b=[20], c=[9000]))
+    assert [each.name for each in diff.kernels] == ["c", "b", "a"]
+    assert "c, which is new, adds the most: 9.00 µs" in diff.summary
+
+
+def test_a_profile_without_template_arguments_is_compared_by_plain_names():
+    named = profile(blur=[100, 100])
+    named.launches[0].name, named.launches[1].name = "blur<4>", "blur<8>"
+    diff = diff_profiles(profile(blur=[100, 100]), named, 5)
+    assert (diff.verdict, len(diff.kernels), len(diff.notes)) == ("clean", 1, 1)
+
+
+def test_a_profiles_page_and_a_comparison_have_one_median():
+    result = profile(a=[1000, 3000])
+    assert diff_profiles(result, result).kernels[0].before_ns == 2000
+    assert 'data-label="Median">2.00 µs' in to_html(result).decode()

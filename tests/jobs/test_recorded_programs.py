@@ -216,3 +216,15 @@ def test_a_budget_that_allows_no_tool_is_inconclusive(job):
 
 def test_a_vectorized_store_is_not_taken_for_the_element_size(job):
     assert "bytes 4,000–4,095, past an allocation of 4,000 bytes" in job("pytest").findings[0].hint
+
+
+@pytest.mark.parametrize("uses_cupy", [False, True])
+def test_the_headline_says_when_jax_keeps_another_frameworks_streams_from_being_checked(job, uses_cupy):
+    def import_cupy(recording):
+        for files in (run["files"] for run in recording["runs"]):
+            for name in (each for each in files if uses_cupy and each.endswith(".python")):
+                events = base64.b64decode(files[name]) + b'{"event": "imported-cupy"}\n'
+                files[name] = base64.b64encode(events).decode()
+
+    result = job("jax-ok", change=import_cupy)
+    assert (result.verdict, "between streams were not checked" in result.message) == ("clean", uses_cupy)

@@ -108,10 +108,14 @@ def test_a_secret_in_the_spec_of_a_job_that_the_first_schema_holds_is_masked(ope
     site = Site(open_store())
     job = site.submit(command=["login", "hunter22"], secrets={"KEY": "hunter22"})
     added = {"hosts": ["instance", "check_burn_s"], "offers": ["standing"], "jobs": ["shown_spec"]}
+    added["jobs"] += ["rerun_of", "cancelled_by", "command"]
+    for index in ("jobs_by_submitter", "jobs_by_command"):
+        site.sql(f"DROP INDEX {index}")
     for table, columns in added.items():
         for column in columns:
             site.sql(f"ALTER TABLE {table} DROP COLUMN {column}")
     site.sql("UPDATE alembic_version SET version_num = '0001'")
     site = Site(open_store())
     assert site.job(job).spec.command == ["login", "[masked]"]
+    assert (site.job_ids(command="LOGIN [masked"), site.job_ids(command="hunter")) == ([job], [])
     assert b"hunter22" in bytes(site.host().claim().spec)

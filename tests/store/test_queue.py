@@ -199,3 +199,11 @@ def test_a_secret_in_a_spec_is_masked_for_readers_and_gone_at_the_end(site):
     host.finish(attempt)
     assert site.submit(kind="sanitize", **job) == job_id
     assert "--key=sanitize" not in str(site.sql("SELECT * FROM jobs"))
+
+
+def test_a_search_by_command_cannot_spell_out_a_secret(open_store):
+    site = Site(open_store())
+    job = site.submit(command=["login", "hunter22", "\u00c4" * 3000], secrets={"KEY": "hunter22"})
+    assert [site.job_ids(command=text) for text in ("login", "\u00e4", "hunter", "%", "l_gin")] == [
+        [job]
+    ] * 2 + [[]] * 3

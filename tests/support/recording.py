@@ -20,6 +20,8 @@ from gpudoctor.jobs.context import JobContext
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.kinds import get_kind
 from gpudoctor.jobs.kinds.sanitize import launch_list, pools, tool_run
+from gpudoctor.jobs.kinds.trace import steps as trace_steps
+from gpudoctor.jobs.kinds.trace import window_of
 from gpudoctor.jobs.races import kernel_check, machine_code, stream_check
 from gpudoctor.jobs.record import ProcessExit
 from gpudoctor.jobs.watch import dumps, host_crashes
@@ -48,6 +50,8 @@ def record(path, arguments):
     def recorded_step(job, step, output, **options):
         run = {"name": step.name, "output": [], "survey": {}}
         recording["runs"].append(run)
+        if window := (options.get("env") or {}).get("GPUDOCTOR_TRACE_WINDOW"):
+            recording["began_ns"] = int(window.split()[0]) - round(window_of(job.spec)[0] * 1e9)
         log, sink = job.directory.path / str(step.log), output._sink
 
         def keep(chunk):
@@ -164,8 +168,9 @@ def replay(path, spec, workdir, job_directory, change=lambda recording: None):
         mock.patch("gpudoctor.jobs.kinds.sanitize.steps.usage", tool_run.usage.__wrapped__),
         *(
             mock.patch.object(each, "build_library", return_value="none.so")
-            for each in (launch_list, host_crashes)
+            for each in (launch_list, host_crashes, trace_steps)
         ),
+        mock.patch.object(trace_steps, "monotonic_ns", lambda: recording["began_ns"]),
         *(mock.patch.object(each, "injecting", return_value={}) for each in (kernel_check, stream_check)),
         *(mock.patch.object(each, "run_child", replayed_child) for each in _HELPER_CALLERS),
     ]

@@ -137,6 +137,8 @@ def _configure(slurm, gpus, extra):
         # The numbers of /dev/null: Slurm asks only that each GPU be a device.
         os.mknod(directory / f"gpu{index}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
     lines = (f"Name=gpu File={directory}/gpu{index} Flags=nvidia_gpu_env\n" for index in range(gpus))
+    # Nothing is confined, and the plugin for version 2 would want systemd.
+    (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     (directory / "gres.conf").write_text("".join(lines))
     (directory / "slurm.conf").write_text(
         _CONFIG.format(

@@ -1,15 +1,19 @@
 """The pages in real Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from gpudoctor.checks.report import CheckResult, Gpu
-from gpudoctor.jobs import evidence
+from gpudoctor.diagnosis.evidence import KernelTime
+from gpudoctor.jobs import evidence, timeline
 from gpudoctor.jobs.result import Machine, Result, Step
 from support import CORPUS, EXAMPLES, gpudoctor
 from support.agents import running_fleet, shell
 from support.browser import PHONE, scrolls_sideways, tab
 from support.site import CLEAN, post, recorded, report
+from support.slow_programs import replayed
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -50,6 +54,23 @@ def tour(site):
         launches=[evidence.Launch(text, 5, [1], [1], 5, 5, 5, text, advice, text, 1e9, 1, 1e12, 1e11)],
         stops=[evidence.Stop(text, text, 1, values={text: text}, backtrace=[text, text])],
         steps=[Step(text, [text], log="<b id=planted>.log")] * 2,
+        timeline=timeline.Timeline(
+            *(
+                9,
+                5,
+                [KernelTime(text, 1, 5, 5)],
+                [timeline.TimelineAdvice(text, text, text, 1, 5, text, text)],
+            ),
+            phases=[
+                timeline.Phase(
+                    text, 0, 9, 5, 0, 4, {text: 4}, [timeline.HostTime(text, 4, text, 1, text, text)]
+                )
+            ],
+            main_phase=text,
+            busy_ns_by_gpu={text: 1, "1": 1},
+            overview=timeline.Strip(0, 0, [-5, 900], [1], [text, text]),
+            profile=evidence.Suggestion(text, text, command=text),
+        ),
         machine=Machine(text, [text], {text: text}),
     )
     job = site.ended(result, [text], text.encode(), {"<b id=planted>.log": text.encode()})
@@ -120,9 +141,11 @@ def test_a_finding_is_shown_beside_its_line_and_its_threads(site, page):
 
 def test_a_profile_has_its_charts(site, page):
     site.open(page, f"/jobs/{site.ended(recorded('profile/copies-full.ncu-rep'))}")
-    expect(page.get_by_role("rowheader")).to_have_text(["1 copy_strided", "2 copy_coalesced", "3 iterate"])
+    expect(page.get_by_role("rowheader")).to_have_text(
+        ["1 copy_strided", "2 copy_coalesced", "3 iterate<4096>"]
+    )
     expect(page.get_by_role("img", name="Compute against memory").locator("circle")).to_have_count(3)
-    expect(page.get_by_role("img", name="iterate: 62.1 TFLOP/s").locator("circle")).to_have_count(1)
+    expect(page.get_by_role("img", name="iterate<4096>: 62.1 TFLOP/s").locator("circle")).to_have_count(1)
 
 
 def test_a_live_transcript_stays_small_and_survives_a_restart(site, page):
@@ -142,6 +165,36 @@ def test_a_live_transcript_stays_small_and_survives_a_restart(site, page):
     assert log.evaluate("log => log.scrollHeight - log.scrollTop - log.clientHeight") < 2
     job.finish()
     expect(page.locator("h1")).to_have_text(CLEAN.message)
+    page.wait_for_load_state()
+    assert log.evaluate("log => log.scrollTop > 0 && log.scrollHeight - log.scrollTop - log.clientHeight < 2")
+
+
+def test_a_live_progress_bar_redraws_its_line(site, page):
+    job = site.start()
+    job.write(b"epoch 1\n10%\r")
+    site.open(page, f"/jobs/{job.id}")
+    log = page.get_by_role("region", name="Transcript")
+    for written, shown in ((b"20%\r30%", "30%"), (b"\r\x1b[K40%", "40%"), (b"\r\nnext", "40% next")):
+        job.write(written)
+        expect(log).to_have_text(f"epoch 1 {shown}")
+    job.finish()
+
+
+def test_the_tables_of_figures_fit_a_phone(site, browser, tmp_path):
+    trace = site.ended(replayed("torch-loader", tmp_path))
+    profile = site.ended(recorded("profile/copies-full.ncu-rep"))
+    with tab(browser, viewport=PHONE) as page:
+        site.open(page)
+        for job in (trace, profile):
+            for path in (f"/jobs/{job}", f"/compare?before={job}&after={job}"):
+                page.goto(site.url + path)
+                hidden = page.locator(".scroll").evaluate_all(
+                    "all => all.map(x => x.scrollWidth - x.clientWidth)"
+                )
+                assert (bool(hidden), any(hidden)) == (True, False), path
+        page.goto(f"{site.url}/jobs/{trace}")
+        waiting = page.get_by_role("img", name="A close-up").locator(".layer-input-starvation")
+        assert waiting.bounding_box()["width"] > 200
 
 
 def test_a_live_page_stops_when_its_session_ends(site, page):
@@ -162,9 +215,11 @@ def test_a_real_agents_job_is_followed_cancelled_and_run_again(tmp_path, page):
         expect(page.get_by_role("region", name="Transcript")).to_have_text("working")
         page.get_by_role("button", name="Cancel job").click()
         expect(page.locator(".word")).to_have_text("inconclusive")
+        expect(page.locator(".facts")).to_contain_text(re.compile(r"Cancelled by\s*\w+"))
         page.get_by_role("button", name="Run again").click()
         expect(page.locator(".word")).to_have_text("running")
         assert job not in page.url
+        expect(page.get_by_role("link", name=job[:8])).to_have_attribute("href", f"/jobs/{job}")
         page.get_by_role("link", name="gpu1").click()
         expect(page.get_by_role("heading", name="History")).to_be_visible()
 

@@ -213,3 +213,36 @@ def test_an_unknown_path_is_a_page_for_a_browser_and_a_problem_for_the_rest(visi
     assert "There is no such page." in missing.text and "Content-Security-Policy" in missing.headers
     assert visitor.get("/no/such/page").json()["reason"] == "not-found"
     assert visitor.get("/api/v1/nothing", headers=as_browser).json()["reason"] == "not-found"
+
+
+def test_the_picker_takes_any_id_and_the_older_job_is_the_baseline(site, visitor):
+    older, newer = site.ended(profile(blur=1000)), site.ended(profile(blur=3000))
+    assert re.search(
+        rf'value="{newer}">{newer[:8]} · operator on gpu1, .* ago', visitor.get(f"/jobs/{older}").text
+    )
+    for query in (f"job={older}&other={newer}&id=", f"job={newer}&other={newer}&id=+{older[:6]}"):
+        assert (
+            visitor.get(f"/compare?{query}").headers["location"] == f"/compare?before={older}&after={newer}"
+        )
+    assert visitor.get(f"/compare?job={older}&id=nothing").status_code == 404
+
+
+def test_jobs_are_filtered_by_user_and_command(site, visitor):
+    ada = site.coordinator.token("submit", "trainer")
+    theirs = site.submit(command=["python", "Train_100%.py"], host="nowhere", token=ada)
+    mine = site.submit(command=["python", "Train_100x.py"], host="nowhere")
+
+    def listed(**query):
+        return re.findall(r'class="mono" href="/jobs/(\w+)"', visitor.get("/jobs", params=query).text)
+
+    assert listed(user="trainer") == listed(command="python train_100%") == [theirs]
+    assert listed(command="TRAIN_100", state="queued") == [mine, theirs]
+    assert listed(command="train_100", user="operator") == [mine]
+    assert listed(user="nobody\0") == listed(command="'\0") == listed(user="trainer", kind="trace") == []
+    assert [job["id"] for job in site.call("GET", "/jobs?user=trainer&command=train")["jobs"]] == [theirs]
+
+
+def test_a_progress_bar_shows_its_last_drawing(site, visitor):
+    bar = b"".join(b"\r%d%%\x1b[K" % percent for percent in range(9000)) + b"\r\ndone\r\n"
+    job = site.ended(CLEAN, output=b"start\n" + bar)
+    assert "<pre>\nstart\n8999%\ndone\n</pre>" in visitor.get(f"/jobs/{job}").text

@@ -5,22 +5,36 @@ const KEPT_LINES = 4000;
 const PAUSE_MS = 700;
 const RETRY_MS = 3000;
 const DEADLINE_MS = 20_000;
+const PLACE = `transcript place ${location.pathname}`;
 
-const section = document.querySelector("[data-live]");
+const section = document.querySelector("#transcript");
 const log = section.querySelector(".log");
-const end = log.querySelector("pre:last-of-type");
+const end = log?.querySelector("pre:last-of-type");
 const connection = section.querySelector("[role=status]");
 let offset = Number(section.dataset.offset);
+// After a carriage return, the next text replaces the last line.
+let pending = "returned" in section.dataset ? "\r" : "";
+
+const isAtEnd = () => log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+const lastDrawn = (line) => line.split("\r").findLast(Boolean) ?? "";
 
 function append(news) {
-  const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
-  const text = news.skipped ? news.text : end.textContent + news.text;
+  const following = isAtEnd();
+  const written = news.skipped ? news.written : end.textContent + pending + news.written;
+  const text = written.split("\n").map(lastDrawn).join("\n");
   const kept = text.slice(-KEPT_CHARS).split("\n").slice(-KEPT_LINES).join("\n");
+  pending = written.endsWith("\r") ? "\r" : "";
   if (news.skipped || kept.length < text.length) {
     log.replaceChildren(section.querySelector("template").content.cloneNode(true), end);
   }
   end.textContent = kept;
   if (following) log.scrollTop = log.scrollHeight;
+}
+
+// The page for the job's next state opens where the reader was.
+function reload() {
+  sessionStorage.setItem(PLACE, isAtEnd() ? Number.MAX_SAFE_INTEGER : log.scrollTop);
+  location.reload();
 }
 
 async function poll() {
@@ -30,7 +44,7 @@ async function poll() {
   if (!reply.ok) throw new Error(reply.statusText);
   const news = await reply.json();
   offset = news.offset;
-  if (news.text) append(news);
+  if (news.written) append(news);
   if (news.waiting) document.querySelector("h1").textContent = news.waiting;
   return news.state === section.dataset.state;
 }
@@ -38,7 +52,7 @@ async function poll() {
 async function follow() {
   let pause = PAUSE_MS;
   try {
-    if (!document.hidden && !(await poll())) return location.reload();
+    if (!document.hidden && !(await poll())) return reload();
     connection.textContent = "live";
   } catch {
     connection.textContent = "no connection, trying again";
@@ -47,5 +61,7 @@ async function follow() {
   setTimeout(follow, pause);
 }
 
-log.scrollTop = log.scrollHeight;
-follow();
+const place = sessionStorage.getItem(PLACE) ?? (section.dataset.live ? Infinity : 0);
+sessionStorage.removeItem(PLACE);
+if (log) log.scrollTop = Math.min(place, log.scrollHeight);
+if (section.dataset.live) follow();

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from gpudoctor.diagnosis.evidence import Advice, Launch
-from gpudoctor.diagnosis.kernel_names import kernel_name
+from gpudoctor.diagnosis.evidence import Advice, KernelTime, Launch
+from gpudoctor.diagnosis.kernel_names import instance_name, kernel_name
+from gpudoctor.diagnosis.kernel_times import KernelTimes, as_durations
 from gpudoctor.diagnosis.parsers.ncu.numbers import decimal_mark, read_number
 
 LAUNCH_LIMIT = 10_000
+_SIGNATURE_CHARS = 4000
 _ADVICE_LIMIT = 16
 _ADVICE_CHARS = 1000
 _ALL_ADVICE_CHARS = 3 << 20
@@ -49,6 +51,8 @@ class Measured:
     advice: list[Advice] = field(default_factory=list)
     last_part: str = ""
     """Its last section or metric, by which a cut is noticed."""
+    name: str = ""
+    invocations: int = 1
 
     @property
     def workload(self) -> str:
@@ -62,22 +66,24 @@ class Launches:
         """They differ in a summary, where one entry stands for all the launches of a kernel."""
         self.averaged = False
         self.is_full = False
-        """Whether launches are now only counted."""
+        """Whether launches now only add to their kernel's time."""
         self.debug_build = False
         self.cut: str | None = None
         """What shows that part of the metrics is missing."""
         self.current = Measured("")
         self._mark: str | None = None
         self._advice_chars = 0
+        self._times = KernelTimes()
 
     def begin(self, signature: str, grid: str = "", block: str = "", invocations: str = "") -> None:
         self.count += 1
-        self.invocations += int(read_number(invocations[:20], None, whole=True) or 1) if invocations else 1
+        each = int(read_number(invocations[:20], None, whole=True) or 1) if invocations else 1
+        self.invocations += each
         self.averaged |= bool(invocations)
-        self.current = Measured(signature, grid[:40], block[:40])
+        self.current = Measured(kernel_name(signature[:_SIGNATURE_CHARS]), grid[:40], block[:40])
+        self.current.name, self.current.invocations = instance_name(signature[:_SIGNATURE_CHARS]), each
         self.is_full = self.count > LAUNCH_LIMIT
         if not self.is_full:
-            self.current.signature = kernel_name(signature[:4000])
             self.kept.append(self.current)
 
     def add_metric(self, name: str, unit: str, value: str) -> None:
@@ -88,6 +94,12 @@ class Launches:
             total = value[:40].partition(" (")[0]
             self.current.metrics[key] = (unit[:20], total)
             self._mark = self._mark or decimal_mark(total)
+            if key == "duration" and self.is_full:
+                self._add_time(self.current)
+
+    def _add_time(self, measured: Measured) -> None:
+        if duration := self._value("duration", *measured.metrics.get("duration", ("", ""))):
+            self._times.add(measured.name, as_durations(round(duration)), measured.invocations)
 
     def wants_advice(self) -> bool:
         has_room = self._advice_chars < _ALL_ADVICE_CHARS and len(self.current.advice) < _ADVICE_LIMIT
@@ -110,6 +122,12 @@ class Launches:
     def valid(self) -> list[Launch]:
         return [launch for launch in map(self._launch, self.kept) if launch]
 
+    def finish_times(self) -> list[KernelTime]:
+        """Call it once. The kept launches come last, since only later ones may show the decimal mark."""
+        for measured in self.kept:
+            self._add_time(measured)
+        return self._times.ranked()
+
     def _launch(self, measured: Measured) -> Launch | None:
         values = {key: self._value(key, *printed) for key, printed in measured.metrics.items()}
         known = {key: value for key, value in values.items() if value is not None}
@@ -118,6 +136,7 @@ class Launches:
         launch = Launch(
             measured.signature, round(known["duration"]), _size(measured.grid), _size(measured.block)
         )
+        launch.name = measured.name
         launch.compute_percent, launch.memory_percent = known.get("compute"), known.get("memory")
         launch.occupancy_percent = known.get("occupancy")
         launch.bottleneck = _bottleneck(launch.compute_percent, launch.memory_percent)

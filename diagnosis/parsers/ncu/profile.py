@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.diagnosis import catalog
 from gpudoctor.diagnosis.catalog import KnownProblem
 from gpudoctor.diagnosis.evidence import Finding, Launch
+from gpudoctor.diagnosis.kernel_summaries import KernelSummary, summarize
 from gpudoctor.diagnosis.observation import Proof, ToolReport
 from gpudoctor.diagnosis.parsers.ncu.launches import LAUNCH_LIMIT, Launches
 from gpudoctor.diagnosis.parsers.ncu.log import NcuLog
@@ -83,15 +84,16 @@ class Profile:
     def report(self, asserts: list[Finding], *, is_expected: bool) -> ToolReport:
         for stream in self._streams.values():
             stream.close()
-        launches = self.launches.valid()
+        launches, kernels = self.launches.valid(), self.launches.finish_times()
         return ToolReport(
             "profile",
-            self._blocker(launches) or self._proof(launches),
+            self._blocker(launches) or self._proof(summarize(launches, kernels)),
             list(asserts),
             launches,
             notes=[*self.log.notes, *self._remarks(launches)],
             not_checked=self.log.not_checked,
             not_shown=(_NOT_IN_REPORT if self.from_report else _NOT_SHOWN,),
+            kernels=kernels,
         )
 
     def _blocker(self, valid: list[Launch]) -> KnownProblem | None:
@@ -115,15 +117,14 @@ class Profile:
             return cut_short("some of the launches that ncu profiled lack their metrics")
         return None if valid else catalog.get("ncu.no-metrics")
 
-    def _proof(self, launches: list[Launch]) -> Proof:
-        slowest = max(launches, key=lambda launch: launch.duration_ns)
-        limit = f", bottleneck: {slowest.bottleneck}" if slowest.bottleneck else ""
-        count = plural(len(launches), "launch", "launches")
-        if self.launches.averaged:
-            count = plural(len(launches), "kernel")
+    def _proof(self, kernels: list[KernelSummary]) -> Proof:
+        top = kernels[0]
+        limit = f", bottleneck: {top.typical.bottleneck}" if top.typical.bottleneck else ""
+        count = plural(sum(each.launches for each in kernels), "launch", "launches")
         return Proof(
             "profiled",
-            f"Profiled {count}. The longest is {slowest.kernel}{limit}.",
+            f"Profiled {count} of {plural(len(kernels), 'kernel')}. "
+            f"Most time goes to {top.label} ({top.share_percent:.0f}%){limit}.",
             ("Whether the results are right: a profile looks for no faults.",),
         )
 
@@ -136,5 +137,6 @@ class Profile:
         if valid and (void := len(launches.kept) - len(valid)):
             notes.append(f"Left out, having no valid metrics: {plural(void, 'launch', 'launches')}.")
         if launches.is_full:
-            notes.append(f"Only the first {LAUNCH_LIMIT:,} of {launches.count:,} launches are listed.")
+            listed = f"Only the first {LAUNCH_LIMIT:,} of {launches.count:,} launches are listed."
+            notes.append(f"{listed} The totals cover all.")
         return notes

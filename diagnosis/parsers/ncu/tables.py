@@ -107,7 +107,7 @@ class TextTables:
         self._place, self._ends_at_blank = _HEADING, False
 
     def _take_metric(self, line: str) -> bool:
-        if self._launches.is_full:
+        if self._launches.is_full and not line.startswith(("Duration", "gpu__time_duration")):
             return False
         if metric := _METRIC.match(line):
             name, unit, value = metric.groups()

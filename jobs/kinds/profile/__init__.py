@@ -1,17 +1,39 @@
 """The program under ncu."""
 
+from gpudoctor.errors import UsageError
 from gpudoctor.jobs.kind import JobKind, PlannedStep
 from gpudoctor.jobs.kinds.profile.tool_args import NcuOptions
 from gpudoctor.jobs.options import Option
-from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT
+from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT, JobSpec
+from gpudoctor.text import plural
 
 PROFILE = PlannedStep("ncu", "the kernels' speed")
+MOST_PER_KERNEL = 100
+
+
+def stopped_after(count: int) -> str:
+    """`diff` finds these words in results, those of the first release too."""
+    launches = plural(count, "launch", "launches")
+    return f"Any launch after {launches} was left out: --launch-count 0 profiles all."
+
+
+def _validate(spec: JobSpec) -> None:
+    options = NcuOptions(spec.tool_args)
+    options.validate()
+    if (count := spec.options.get("per_kernel")) is None:
+        return
+    if not 1 <= count <= MOST_PER_KERNEL:
+        raise UsageError(f"--per-kernel is {count}.", f"Give a number from 1 to {MOST_PER_KERNEL}.")
+    if options.values("--kernel-id"):
+        raise UsageError("--per-kernel cannot be combined with --kernel-id.", "Use one of them.")
+
 
 KIND = JobKind(
     "profile",
     "run a program under ncu",
     examples=(
         "gpudoctor profile -- examples/copies.cu",
+        "gpudoctor profile --per-kernel 2 -- python train.py",
         "gpudoctor profile --set full --kernel regex:copy --launch-count 3 -- ./app",
     ),
     plan=lambda spec: [PROFILE],
@@ -29,6 +51,7 @@ KIND = JobKind(
             "N",
             int,
         ),
+        Option("--per-kernel", "options.per_kernel", "profile the first N launches of each kernel", "N", int),
         Option(
             "--clock-control",
             "profile.clock_control",
@@ -36,7 +59,7 @@ KIND = JobKind(
             choices=("none", "base", "boost"),
         ),
     ),
-    validate=lambda spec: NcuOptions(spec.tool_args).validate(),
+    validate=_validate,
     exclusive_gpu=True,
     tool_needs_driver=True,
 )

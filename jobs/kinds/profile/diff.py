@@ -1,11 +1,20 @@
-"""Compares two profiles, kernel by kernel."""
+"""Compares two profiles, kernel by kernel. The comparison of two traces builds on it."""
 
-import statistics
-from collections import defaultdict
-from dataclasses import dataclass
+import dataclasses
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from gpudoctor.diagnosis.evidence import KernelTime
+from gpudoctor.diagnosis.kernel_names import kernel_name, short_names
+from gpudoctor.diagnosis.kernel_times import profile_times, total_time
+from gpudoctor.jobs.formats.text import kernel_time
+from gpudoctor.jobs.kinds.profile import stopped_after
 from gpudoctor.jobs.result import EXIT_CODES, Result, Verdict
+from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT
 from gpudoctor.text import plural
+
+_NAMED_KERNELS = 3
 
 
 @dataclass
@@ -22,6 +31,31 @@ class KernelChange:
     total_change_percent: float | None
     """Of the sum, which also grows when a kernel is launched more often."""
     too_slow: bool
+    name: str = ""
+    """With its template arguments."""
+    label: str = ""
+    total_before_ns: int = 0
+    total_after_ns: int = 0
+
+    @property
+    def added_ns(self) -> int:
+        return self.total_after_ns - self.total_before_ns
+
+
+@dataclass
+class TimeChange:
+    name: str
+    before_ns: int
+    after_ns: int
+    change_percent: float | None
+
+    @classmethod
+    def of(cls, name: str, before_ns: int, after_ns: int) -> "TimeChange":
+        return cls(name, before_ns, after_ns, _percent(before_ns, after_ns))
+
+    def __str__(self) -> str:
+        change = "" if self.change_percent is None else f" ({self.change_percent:+.1f}%)"
+        return f"{self.name} went from {kernel_time(self.before_ns)} to {kernel_time(self.after_ns)}{change}."
 
 
 @dataclass(kw_only=True)
@@ -32,7 +66,12 @@ class ProfileDiff:
     message: str
     fail_above_percent: float | None
     kernels: list[KernelChange]
+    """Most added time first."""
     notes: list[str]
+    summary: str = ""
+    """How the total changed, and what changed it most."""
+    times: list[TimeChange] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -41,53 +80,145 @@ class ProfileDiff:
 
 def diff_profiles(before: Result, after: Result, fail_above_percent: float | None = None) -> ProfileDiff:
     """With a limit, `clean` needs every kernel of each profile to have been compared."""
-    old, new = _durations(before), _durations(after)
-    kernels = [_change(name, old[name], new[name], fail_above_percent) for name in {**old, **new}]
-    kernels.sort(key=lambda change: -(change.total_change_percent or 0))
-    slow = [change.kernel for change in kernels if change.too_slow]
-    unmatched = [change.kernel for change in kernels if change.change_percent is None]
+    # The first release kept no template arguments.
+    is_named = all(launch.name for result in (before, after) for launch in result.launches)
+    old, new = (_times(result, is_named) for result in (before, after))
+    kernels = compare_kernels(old, new, fail_above_percent)
+    total = TimeChange.of("Time in kernels", total_time(old), total_time(new))
+    diff = judge(before, after, kernels, fail_above_percent, f"{total} {largest_change(kernels)}".strip())
+    diff.times = [total]
+    if not is_named:
+        diff.notes.append("A profile has no template arguments, so instantiations count as one kernel.")
+    for side, result, times in (("first", before, old), ("second", after, new)):
+        if (
+            diff.verdict == "clean"
+            and fail_above_percent is not None
+            and (why := _why_partial(result, times))
+        ):
+            diff.verdict, diff.message = (
+                "inconclusive",
+                f"No slow-down was seen, but the {side} profile {why}",
+            )
+    return diff
+
+
+def compare_kernels(
+    old: Sequence[KernelTime], new: Sequence[KernelTime], limit: float | None
+) -> list[KernelChange]:
+    before, after = ({each.name: each for each in side} for side in (old, new))
+    labels = short_names({**before, **after})
+    changes = [
+        _change(name, label, before.get(name), after.get(name), limit) for name, label in labels.items()
+    ]
+    return sorted(changes, key=lambda change: -change.added_ns)
+
+
+def largest_change(kernels: list[KernelChange]) -> str:
+    """The table's first row, or if the total fell, its last."""
+    grew = sum(each.added_ns for each in kernels) >= 0
+    kernel = kernels[0 if grew else -1] if kernels else None
+    if not (kernel and kernel.added_ns):
+        return ""
+    which = (
+        ", which is new,"
+        if not kernel.launches_before
+        else ""
+        if kernel.launches_after
+        else ", which is gone,"
+    )
+    return (
+        f"{kernel.label}{which} {'adds' if grew else 'saves'} the most: {kernel_time(abs(kernel.added_ns))}."
+    )
+
+
+def judge(
+    before: Result, after: Result, kernels: list[KernelChange], limit: float | None, summary: str
+) -> ProfileDiff:
+    slow = [change for change in kernels if change.too_slow]
+    unmatched = [change for change in kernels if change.change_percent is None]
     unsound = next((result for result in (before, after) if result.verdict != "clean"), None)
     compared = plural(len(kernels) - len(unmatched), "kernel")
     verdict: Verdict = "inconclusive"
     if unsound:
-        message = (
-            f"The {'first' if unsound is before else 'second'} profile proves nothing: {unsound.message}"
-        )
+        side = "first" if unsound is before else "second"
+        message = f"The {side} {unsound.kind} proves nothing: {unsound.message}"
     elif slow:
-        verdict, message = "findings", f"More than {fail_above_percent:g}% slower: {', '.join(slow)}."
+        verdict, message = "findings", f"More than {limit:g}% slower: {_named(slow)}."
     elif len(unmatched) == len(kernels):
-        message = "The profiles have no kernel in common."
-    elif fail_above_percent is None:
+        message = f"The {before.kind}s have no kernel in common."
+    elif limit is None:
         verdict, message = "clean", f"Compared {compared}; no limit was set."
     elif unmatched:
-        message = f"No slow-down in {compared}, but only one profile has {', '.join(unmatched)}."
+        message = f"No slow-down in {compared}, but only one {before.kind} has {_named(unmatched)}."
     else:
-        verdict, message = "clean", f"Compared {compared}: none is more than {fail_above_percent:g}% slower."
+        verdict, message = "clean", f"Compared {compared}: none is more than {limit:g}% slower."
+    gaps = dict.fromkeys([*before.not_checked, *after.not_checked])
     return ProfileDiff(
+        kind=f"{before.kind}-diff",
         verdict=verdict,
         message=message,
-        fail_above_percent=fail_above_percent,
+        fail_above_percent=limit,
         kernels=kernels,
         notes=_different_gpus(before, after),
+        summary="" if unsound else summary,
+        not_checked=[gap for gap in gaps if not gap.startswith("Whether the results")],
     )
 
 
-def _durations(profile: Result) -> defaultdict[str, list[int]]:
-    durations = defaultdict(list)
-    for launch in profile.launches:
-        durations[launch.kernel].append(launch.duration_ns)
-    return durations
+def _times(profile: Result, is_named: bool) -> list[KernelTime]:
+    if is_named:
+        return profile_times(profile.launches, profile.kernels)
+    return profile_times([dataclasses.replace(launch, name=None) for launch in profile.launches], ())
 
 
-def _change(kernel: str, old: list[int], new: list[int], limit: float | None) -> KernelChange:
-    before, after = (round(statistics.median(times)) if times else None for times in (old, new))
+def _why_partial(profile: Result, compared: list[KernelTime]) -> str | None:
+    """A selection that the user chose is only stated."""
+    if stopped_after(DEFAULT_LAUNCH_COUNT) in profile.not_checked:
+        return (
+            f"stopped at its default limit of {DEFAULT_LAUNCH_COUNT} launches. "
+            "Profile with --launch-count 0 or --per-kernel, or compare two traces."
+        )
+    is_listed_in_part = any(re.match("Only the first .* launches are listed", note) for note in profile.notes)
+    if is_listed_in_part and sum(each.count for each in compared) <= len(profile.launches):
+        return "holds only its first launches. Compare the reports themselves, or profile again."
+    return None
+
+
+def _percent(before: int, after: int) -> float | None:
+    return (after / before - 1) * 100 if before else None
+
+
+def _change(
+    name: str, label: str, old: KernelTime | None, new: KernelTime | None, limit: float | None
+) -> KernelChange:
     each = total = None
-    if before and after is not None:
-        each, total = (after / before - 1) * 100, (sum(new) / sum(old) - 1) * 100
+    if old and new:
+        each, total = _percent(old.median_ns, new.median_ns), _percent(old.total_ns, new.total_ns)
     too_slow = limit is not None and any(change is not None and change > limit for change in (each, total))
-    return KernelChange(kernel, before, after, len(old), len(new), each, total, too_slow)
+    change = KernelChange(kernel_name(name) if "<" in name else name, None, None, 0, 0, each, total, too_slow)
+    change.name, change.label = name, label
+    if old:
+        change.before_ns, change.launches_before, change.total_before_ns = (
+            old.median_ns,
+            old.count,
+            old.total_ns,
+        )
+    if new:
+        change.after_ns, change.launches_after, change.total_after_ns = new.median_ns, new.count, new.total_ns
+    return change
+
+
+def _named(kernels: list[KernelChange]) -> str:
+    more = len(kernels) - _NAMED_KERNELS
+    return ", ".join(each.label for each in kernels[:_NAMED_KERNELS]) + (
+        f" and {more:,} more" if more > 0 else ""
+    )
 
 
 def _different_gpus(before: Result, after: Result) -> list[str]:
     old, new = (", ".join(result.machine.gpus) if result.machine else "" for result in (before, after))
-    return [f"The profiles come from different GPUs: {old} and {new}."] if old and new and old != new else []
+    return (
+        [f"The {before.kind}s come from different GPUs: {old} and {new}."]
+        if old and new and old != new
+        else []
+    )

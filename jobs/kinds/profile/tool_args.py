@@ -20,6 +20,7 @@ class NcuOptions(ToolOptions):
         "--quiet": DROPS_EVIDENCE,
     }
     KNOWN = (
-        *NCU_FILTERS, "--clock-control", "--config-file", "--csv", "--kernel-name", "--launch-count",
+        *NCU_FILTERS, "--clock-control", "--config-file", "--csv", "--kernel-name", "--kernel-name-base",
+        "--launch-count",
         "--launch-skip", "--nvtx", "--page", "--set", "--target-processes",
     )  # fmt: skip

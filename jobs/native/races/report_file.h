@@ -2,12 +2,12 @@
    `jobs/races/found.py` reads it. */
 #pragma once
 
-#include <link.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 
 #include "../launching_module.h"
+#include "../module_offset.h"
 #include "../process_files.h"
 
 enum { REPORT_BYTES_LIMIT = 24 << 20, PYTHON_STACK_BYTES = 1 << 14, LINE_BYTES = 1 << 14 };
@@ -19,7 +19,6 @@ struct host_stack {
 };
 
 static int report_file = -1;
-static char executable[PATH_MAX];
 
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
     static size_t total;
@@ -39,7 +38,6 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
 static void open_report_file(void) {
     void *unused;
     backtrace(&unused, 1); /* The first call loads a library, which a signal handler must not do. */
-    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) executable[0] = 0;
     record_command();
     report_file = open_process_file("found");
 }
@@ -63,11 +61,9 @@ static void say_stack(const struct host_stack *stack) {
     say("stack");
     for (int i = 0; i < stack->depth; ++i) {
         Dl_info symbol;
-        struct link_map *module;
-        /* A return address may belong to the line after its call. */
-        if (dladdr1(stack->frames[i], &symbol, (void **)&module, RTLD_DL_LINKMAP) && !is_launch_layer(&symbol))
-            say("frame %zx %s", (size_t)stack->frames[i] - module->l_addr - 1,
-                *module->l_name ? module->l_name : executable);
+        size_t offset;
+        const char *module = module_offset(stack->frames[i], &symbol, &offset);
+        if (module && !is_launch_layer(&symbol)) say("frame %zx %s", offset, module);
     }
     for (const char *line = stack->python; line && *line; line += strspn(line, "\n")) {
         int length = strcspn(line, "\n");

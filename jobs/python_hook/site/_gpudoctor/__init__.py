@@ -12,6 +12,8 @@ def start() -> None:
     after_import("torch.distributed.distributed_c10d", context.follow_rank)
     after_import("torch", lambda torch: record("imported-torch"))
     after_import("jax", lambda jax: record("imported-jax"))
+    after_import("cupy", lambda cupy: record("imported-cupy"))
+    after_import("numba.cuda", lambda cuda: record("imported-numba"))
     if "tests" in tasks:
         after_import("_pytest.runner", context.follow_tests)
     if "line-info" in tasks:
@@ -32,5 +34,9 @@ def start() -> None:
         after_import("numpy.random", lambda random: random.seed(0))
         after_import("torch", lambda torch: torch.manual_seed(0))
         os.environ.setdefault("CUPY_SEED", "0")
+    if "sample" in tasks:
+        from . import sampler
+
+        sampler.start()
     if "stacks" in tasks or "own-stack" in tasks:
         context.offer_stacks(all_threads="stacks" in tasks)

@@ -1,0 +1,249 @@
+"""Reads what the recorder and the Python hook wrote: see `jobs/native/trace/trace_files.h`.
+
+A run has millions of records, so they stay in columns of numbers. Times count from the program's start.
+"""
+
+import itertools
+import operator
+import os
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS
+from gpudoctor.jobs.processes import ProcessFiles, key_value_lines, read_start
+
+if TYPE_CHECKING:
+    Column = array[int]
+else:
+    Column = array
+
+RECORD_LIMIT = 2_000_000
+"""For all processes together."""
+CALL_KINDS = {
+    "launch": r"^cu(Launch(Kernel|CooperativeKernel|Grid)|GraphLaunch)",
+    "copy": r"^cuMem(cpy|set)",
+    "sync": r"^cu(Ctx|Stream|Event)Synchronize",
+    "allocation": r"^cuMem(Alloc|Free|Host(Alloc|Register|Unregister)|Create|Release|Map|Unmap|SetAccess)",
+    "loading": r"^cu((Module|Library)Load|LinkComplete|GraphInstantiate"
+    r"|Ctx(Create|Destroy)|DevicePrimaryCtxRe)",
+    "begin-capture": r"^cuStreamBeginCapture",
+    "end-capture": r"^cuStreamEndCapture",
+}
+"""The driver's calls that are recorded. The patterns serve `regcomp` too."""
+_FIELDS = 6
+_MOST_READ = RECORD_LIMIT * 5 // 4
+_MOST_LOADER_WORKERS = 8
+_CLOCK_SLACK_NS = 1_000_000_000
+
+
+class Name(NamedTuple):
+    kind: str
+    text: str
+
+
+class PythonSite(NamedTuple):
+    """Where a Python thread was."""
+
+    activity: str = ""
+    """loader, import, compiler, or nothing."""
+    file: str = ""
+    line: str = ""
+    function: str = ""
+    """With `file` and `line`, the innermost frame of the user's."""
+    caller_file: str = ""
+    caller_line: str = ""
+    """Where the user's code called the data loader, if that then called the frame above."""
+    innermost_file: str = ""
+    innermost_function: str = ""
+
+
+NativeStack = tuple[str, ...]
+"""Each frame's offset and module."""
+
+
+def column(numbers: Iterable[int] = ()) -> Column:
+    return array("q", numbers)
+
+
+class Records(NamedTuple):
+    start: Column
+    end: Column
+    name: Column
+    correlation: Column
+    lane: Column
+    detail: Column
+
+    def taken(self, rows: Sequence[int]) -> "Records":
+        return Records(*(column(map(each.__getitem__, rows)) for each in self))
+
+    def by_start(self) -> "Records":
+        if all(map(operator.le, self.start, itertools.islice(self.start, 1, None))):
+            return self
+        return self.taken(column(sorted(range(len(self.start)), key=self.start.__getitem__)))
+
+
+class Samples(NamedTuple):
+    time: Column
+    site: Column
+    sites: list[PythonSite]
+
+
+@dataclass
+class TracedProcess:
+    pid: int
+    label: str
+    program: str
+    status: dict[str, str]
+    names: list[Name]
+    calls: Records
+    samples: Samples | None = None
+    """Of the Python thread that uses the GPU most."""
+    launches: int = 0
+    lost: int = 0
+    """Launches whose kernels have no record, and records that CUPTI dropped."""
+    unfinished: int = 0
+
+
+@dataclass
+class Recording:
+    processes: list[TracedProcess] = field(default_factory=list)
+    names: list[Name] = field(default_factory=list)
+    gpus: list[str] = field(default_factory=list)
+    operations: Records = field(default_factory=lambda: Records(*(column() for _ in range(_FIELDS))))
+    """By start. Its correlation is when the call that submitted it returned, or 0. See `lane_parts`."""
+    loader_workers: list[Samples] = field(default_factory=list)
+
+
+def lane_parts(lane: int) -> tuple[int, int, int]:
+    """An operation's process and GPU, as indices in the recording's lists, and its stream."""
+    return lane >> 44, lane >> 32 & 0xFFF, lane & 0xFFFFFFFF
+
+
+def read_recording(files: ProcessFiles, began_ns: int, wall_ns: int, *, is_cut: bool) -> Recording:
+    """With `is_cut`, the recorder ran out of room, and so the last launches need not have records."""
+    recording, room = Recording(), _MOST_READ
+    names: dict[Name, int] = {}
+    for found, path in files.each("status"):
+        status_lines, own_names = key_value_lines(path), _read_names(path.with_suffix(".names"))
+        calls = _read_records(path.with_suffix(".calls"), room, began_ns, len(own_names)).by_start()
+        operations = _read_records(path.with_suffix(".operations"), room, began_ns, len(own_names))
+        room = max(room - len(calls.start) - len(operations.start), 0)
+        program = " ".join(map(os.path.basename, found.command[1:3]))
+        process = TracedProcess(found.pid, found.label, program, dict(status_lines), own_names, calls)
+        process.lost = sum(
+            int(count) for key, count in status_lines if key == "dropped" and count.isdecimal()
+        )
+        process.samples = _read_samples(path, began_ns, calls.lane)
+        operations = _match_with_calls(process, operations, -began_ns, wall_ns, is_cut=is_cut)
+        _add_operations(recording, process, operations, names)
+    recording.names, recording.operations = list(names), recording.operations.by_start()
+    traced = {process.pid for process in recording.processes}
+    others = (
+        _read_samples(path, began_ns, ()) for found, path in files.each("sites") if found.pid not in traced
+    )
+    workers = (each for each in others if each and any(site.caller_file for site in each.sites))
+    recording.loader_workers = list(itertools.islice(workers, _MOST_LOADER_WORKERS))
+    return recording
+
+
+def _lines(path: Path) -> list[str]:
+    return os.fsdecode(read_start(path)).split("\n")[:-1] if path.is_file() else []
+
+
+def _read_names(path: Path) -> list[Name]:
+    """A call's kind is a key of CALL_KINDS. The recorder gives 0 to what it had no room to name."""
+    names = [Name("kernel", OTHER_KERNELS)]
+    for kind, _, text in (line.partition("\t") for line in _lines(path)):
+        kinds = (each for each, pattern in CALL_KINDS.items() if re.search(pattern, text))
+        names.append(Name(next(kinds, kind) if kind == "call" else kind, text))
+    return names
+
+
+def _read_columns(path: Path, width: int, most_rows: int) -> list[Column]:
+    numbers = column()
+    if path.is_file():
+        with path.open("rb") as file:
+            numbers.fromfile(file, min(path.stat().st_size // (8 * width), most_rows) * width)
+    return [numbers[index::width] for index in range(width)]
+
+
+def _read_records(path: Path, most: int, began_ns: int, name_count: int) -> Records:
+    """A number that no recorder could have written becomes 0."""
+    records = Records(*_read_columns(path, _FIELDS, most))
+    for numbers, limit in ((records.name, name_count), (records.start, 1 << 62), (records.end, 1 << 62)):
+        if numbers and not 0 <= min(numbers) <= max(numbers) < limit:
+            numbers[:] = column(each if 0 <= each < limit else 0 for each in numbers)
+    for times in (records.start, records.end):
+        times[:] = column(map(began_ns.__rsub__, times))
+    return records
+
+
+def _read_samples(path: Path, began_ns: int, calling_threads: Sequence[int]) -> Samples | None:
+    times, threads, numbers = _read_columns(path.with_suffix(".samples"), 3, RECORD_LIMIT)
+    if not times:
+        return None
+    lines = (line.split("\t")[: len(PythonSite._fields)] for line in _lines(path.with_suffix(".sites")))
+    sites = [PythonSite(), *itertools.starmap(PythonSite, lines)]
+    # The main thread is in every round of samples. It stands in where only native threads use the GPU.
+    sampled, calls = Counter(threads), Counter(calling_threads)
+    chosen = max(sampled, key=lambda thread: (calls[thread], sampled[thread], thread == threads[0]))
+    rows = [row for row, thread in enumerate(threads) if thread == chosen and 0 <= times[row] < 1 << 62]
+    return Samples(
+        column(times[row] - began_ns for row in rows),
+        column(numbers[row] if 0 <= numbers[row] < len(sites) else 0 for row in rows),
+        sites,
+    )
+
+
+def _match_with_calls(
+    process: TracedProcess, operations: Records, no_time: int, wall_ns: int, *, is_cut: bool
+) -> Records:
+    """Counts what is missing, and returns the operations that have times."""
+    calls, kinds = process.calls, [name.kind for name in process.names]
+    recorded, capturing = set(operations.correlation), 0
+    last = max(recorded, default=0) if is_cut else 1 << 62
+    for name, correlation in zip(calls.name, calls.correlation, strict=True):
+        kind = kinds[name]
+        if kind == "launch" and correlation and not capturing and correlation <= last:
+            process.launches += 1
+            process.lost += correlation not in recorded
+        elif kind == "begin-capture":
+            capturing += correlation != 0
+        elif kind == "end-capture":
+            capturing = max(capturing - 1, 0)
+    del recorded
+    returned = dict(zip(calls.correlation, calls.end, strict=True))
+    operations.correlation[:] = column(map(returned.get, operations.correlation, itertools.repeat(0)))
+    del returned
+    # Another profiler in the process may have given CUPTI a clock of its own.
+    times = enumerate(zip(operations.start, operations.end, strict=True))
+    rows = column(row for row, (start, end) in times if 0 <= start <= end <= wall_ns + _CLOCK_SLACK_NS)
+    if len(rows) == len(operations.start):
+        return operations
+    process.unfinished = operations.end.count(no_time)
+    process.lost += len(operations.start) - len(rows) - process.unfinished
+    return operations.taken(rows)
+
+
+def _add_operations(
+    recording: Recording, process: TracedProcess, operations: Records, names: dict[Name, int]
+) -> None:
+    """Puts them in the recording's numbers, which are the same for all processes."""
+    numbers = {each: names.setdefault(process.names[each], len(names)) for each in set(operations.name)}
+    visible, lanes = process.status.get("visible", "").split(","), {}
+    for lane in sorted(set(operations.lane)):
+        _, device, stream = lane_parts(lane)
+        gpu = visible[device].strip() if device < len(visible) and visible[device] else str(device)
+        if gpu not in recording.gpus:
+            recording.gpus.append(gpu)
+        lanes[lane] = len(recording.processes) << 44 | recording.gpus.index(gpu) << 32 | stream
+    operations.name[:] = column(map(numbers.__getitem__, operations.name))
+    operations.lane[:] = column(map(lanes.__getitem__, operations.lane))
+    for whole, own in zip(recording.operations, operations, strict=True):
+        whole.extend(own)
+    recording.processes.append(process)

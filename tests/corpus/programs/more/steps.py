@@ -1,0 +1,36 @@
+"""A GPU-bound and a launch-bound training step. Prints their times as JSON, under torch.profiler if asked."""
+
+import contextlib
+import json
+import sys
+import time
+
+import torch
+from torch.profiler import ProfilerActivity, profile
+
+PROFILERS = {"torch": [ProfilerActivity.CPU, ProfilerActivity.CUDA], "torch-cuda": [ProfilerActivity.CUDA]}
+
+
+def milliseconds_per_step(width, batch, length, steps):
+    layer = torch.nn.TransformerEncoderLayer(width, 8, 4 * width, batch_first=True)
+    model = torch.nn.TransformerEncoder(layer, 4).cuda()
+    optimizer, inputs = torch.optim.AdamW(model.parameters()), torch.randn(batch, length, width, device="cuda")
+    for step in range(-5, steps):
+        if step == 0:
+            torch.cuda.synchronize()
+            began = time.perf_counter()
+        optimizer.zero_grad()
+        model(inputs).square().mean().backward()
+        optimizer.step()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - began) / steps * 1000
+
+
+activities = PROFILERS.get(sys.argv[1])
+with profile(activities=activities) if activities else contextlib.nullcontext() as profiler:
+    times = {"gpu": milliseconds_per_step(512, 32, 256, 40), "launch": milliseconds_per_step(64, 2, 16, 120)}
+kernels = {}
+for event in profiler.profiler.kineto_results.events() if activities and "kernels" in sys.argv else ():
+    if event.device_type().name == "CUDA" and not event.is_user_annotation():
+        kernels[event.name()] = kernels.get(event.name(), 0) + event.duration_ns()
+print(json.dumps({"times": times, "kernels": kernels}))
