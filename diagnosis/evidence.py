@@ -166,6 +166,8 @@ class Launch:
     peak_bytes_per_s: float | None = None
     name: str | None = None
     """The kernel with its template arguments. The first release did not record it."""
+    invocations: int | None = None
+    """In a summary, how many launches these figures are the average of."""
 
     @property
     def instance(self) -> str:

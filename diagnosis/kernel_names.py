@@ -92,6 +92,24 @@ def instance_name(signature: str) -> str:
     return name
 
 
+def distinct_names(signatures: Iterable[str]) -> dict[str, str]:
+    """Each one's `instance_name`. Overloads also get their parameters, and Rust's old symbols a number."""
+    alike: defaultdict[str, dict[tuple[str, ...], list[str]]] = defaultdict(dict)
+    for signature in signatures:
+        parts = (
+            re.search(r"\([^()]*\)$", demangle(signature.strip())),
+            re.search(r"h[0-9a-f]{16}E?$", signature),
+        )
+        identity = tuple(part[0][:_LONGEST_NAME] if part else "" for part in parts)
+        alike[instance_name(signature)].setdefault(identity, []).append(signature)
+    return {
+        signature: name if len(group) == 1 else f"{name} #{number}" if rust_hash else name + parameters
+        for name, group in alike.items()
+        for number, ((parameters, rust_hash), same) in enumerate(group.items(), 1)
+        for signature in same
+    }
+
+
 def short_name(name: str) -> str:
     """For a headline or a table. Of a long template, it keeps the words that say what the kernel computes."""
     if len(name) <= _SHORT_WIDTH:

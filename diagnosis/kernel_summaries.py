@@ -66,7 +66,7 @@ def savings(kernels: Sequence[KernelSummary]) -> list[Saving]:
 
 
 def _typical(longest_first: list[Launch]) -> Launch | None:
-    sums = list(itertools.accumulate(each.duration_ns for each in longest_first))
+    sums = list(itertools.accumulate(each.duration_ns * (each.invocations or 1) for each in longest_first))
     return next(
         (each for each, so_far in zip(longest_first, sums, strict=True) if 2 * so_far >= sums[-1]), None
     )

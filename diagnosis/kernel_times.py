@@ -1,15 +1,18 @@
 """Time per kernel. Every table, headline and comparison takes its figures from here."""
 
+import itertools
 import statistics
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpudoctor.diagnosis.evidence import KernelTime, Launch
 
-KERNEL_LIMIT = 2000
+KERNEL_LIMIT = 10_000
 OTHER_KERNELS = "(other kernels)"
 _DISTINCT_LIMIT = 20_000
+_MOST_COPIES = 100_000
 _DURATION_LIMIT = 4_000_000
 """For the medians. Counts and totals take in any number of launches."""
 
@@ -34,15 +37,26 @@ class KernelTimes:
         tally.count += len(durations) * launches_each
         tally.total_ns += sum(durations) * launches_each
         if self._kept < _DURATION_LIMIT or not tally.durations:
-            tally.durations += durations
-            self._kept += len(durations)
+            tally.durations += (kept := durations * min(launches_each, _MOST_COPIES))
+            self._kept += len(kept)
 
-    def ranked(self) -> list[KernelTime]:
+    def names(self) -> list[str]:
+        return [name for name in self._tallies if name != OTHER_KERNELS]
+
+    def ranked(self, renamed: Mapping[str, str]) -> list[KernelTime]:
         """Most time first. The least are summed up in one last entry."""
+        merged: defaultdict[str, list[_Tally]] = defaultdict(list)
+        for name, tally in self._tallies.items():
+            if tally.count:
+                merged[renamed.get(name, name)].append(tally)
         kernels = [
-            KernelTime(name, each.count, each.total_ns, round(statistics.median(each.durations)))
-            for name, each in self._tallies.items()
-            if each.count
+            KernelTime(
+                name,
+                sum(each.count for each in tallies),
+                sum(each.total_ns for each in tallies),
+                round(statistics.median(itertools.chain.from_iterable(each.durations for each in tallies))),
+            )
+            for name, tallies in merged.items()
         ]
         kernels.sort(key=lambda each: (each.name == OTHER_KERNELS, -each.total_ns))
         if rest := kernels[KERNEL_LIMIT:]:
@@ -53,12 +67,12 @@ class KernelTimes:
 
 def profile_times(launches: Sequence[Launch], totals: Sequence[KernelTime]) -> list[KernelTime]:
     """From the launches, unless `totals` covers more than those."""
-    if sum(each.count for each in totals) > len(launches):
+    if sum(each.count for each in totals) > sum(each.invocations or 1 for each in launches):
         return list(totals)
     times = KernelTimes()
     for launch in launches:
-        times.add(launch.instance, as_durations(launch.duration_ns))
-    return times.ranked()
+        times.add(launch.instance, as_durations(launch.duration_ns), max(launch.invocations or 1, 1))
+    return times.ranked({})
 
 
 def as_durations(nanoseconds: int) -> "array[int]":

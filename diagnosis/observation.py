@@ -37,6 +37,8 @@ class ToolReport:
     stacks: str = ""
     """The root cause's frames, which tell what compiled its kernel. A host frame's line starts `host: `."""
     kernels: list[KernelTime] = field(default_factory=list)
+    launch_count: int = 0
+    """Of all that were profiled, with or without valid metrics."""
 
 
 class ProgramReport(NamedTuple):

@@ -16,6 +16,12 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def percent_of(part: float, whole: float) -> str:
+    """Never 0% of something, or 100% of less than all."""
+    share = 100 * part / whole if whole else 0
+    return "<1%" if 0 < share < 1 else ">99%" if 99 < share < 100 else f"{share:.0f}%"
+
+
 def format_size(size: int) -> str:
     power = min((size.bit_length() - 1) // 10, len(SIZE_UNITS))
     return f"{size / (1 << 10 * power):.1f} {SIZE_UNITS[power - 1]}iB" if power > 0 else f"{size} B"

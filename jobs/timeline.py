@@ -84,6 +84,8 @@ class Timeline:
     copy_ns: int = 0
     phases: list[Phase] = field(default_factory=list)
     main_phase: str = ""
+    main_kernels: list[KernelTime] = field(default_factory=list)
+    """Within that phase alone."""
     busy_ns_by_gpu: dict[str, int] = field(default_factory=dict)
     overview: Strip | None = None
     close_up: Strip | None = None

@@ -17,6 +17,7 @@ from gpudoctor.jobs.start import JobStart
 from gpudoctor.remote.backend import job_details
 from gpudoctor.remote.history_entry import HistoryEntry
 from gpudoctor.remote.protocol import Job, JobPage
+from gpudoctor.remote.search import is_match
 
 PAGE_SIZE = 50
 _NAME = r"\d{8}-\d{6}-[\w-]+-[0-9a-f]{6}"
@@ -47,10 +48,9 @@ class LocalJobs:
         """The mark of a page is a time, in microseconds."""
 
         def is_wanted(job: Job) -> bool:
-            has = (job.state, job.spec.kind, job.result and job.result.verdict, job.host, job.submitter)
-            wishes = zip((state, kind, verdict, host, user), has, strict=True)
-            has_command = (command or "").lower() in " ".join(job.spec.command).lower()
-            return has_command and all(wish in (None, it) for wish, it in wishes)
+            has = (job.state, job.spec.kind, job.result and job.result.verdict, job.host)
+            wishes = zip((state, kind, verdict, host), has, strict=True)
+            return is_match(job, user, command) and all(wish in (None, it) for wish, it in wishes)
 
         older = (entry for entry in self._listed() if not before or _mark(entry.began_at()) < int(before))
         jobs = list(itertools.islice(filter(is_wanted, _brief_jobs(older)), (size := limit or PAGE_SIZE) + 1))

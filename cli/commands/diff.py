@@ -74,8 +74,10 @@ def _read(path: Path) -> Report | Result:
         found = _from_document(json.loads(content), path)
     except (ValueError, RecursionError):
         found = _from_transcript(path)
+        if path.name in ("profile.ncu-rep", "ncu.log") and (job := JobDirectory(path.parent).read_result()):
+            found.not_checked += job.not_checked  # Only its job knows which launches it selected.
     if isinstance(found, Result) and found.kind not in COMPARISONS:
-        raise RecordError(f"{path} is neither a doctor report nor a profile nor a trace.", _FIX)
+        raise _not_comparable(path)
     return found
 
 
@@ -84,7 +86,11 @@ def _from_document(document: object, path: Path) -> Report | Result:
         return from_data(Report, document, str(path))
     if isinstance(document, dict) and "launches" in document:
         return from_data(Result, document, str(path))
-    raise RecordError(f"{path} is neither a doctor report nor a profile nor a trace.", _FIX)
+    raise _not_comparable(path)
+
+
+def _not_comparable(path: Path) -> RecordError:
+    return RecordError(f"{path} is neither a doctor report nor a profile nor a trace.", _FIX)
 
 
 def _from_transcript(path: Path) -> Result:

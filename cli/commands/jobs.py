@@ -21,6 +21,7 @@ from gpudoctor.jobs.result import Verdict
 from gpudoctor.jobs.spec import KINDS
 from gpudoctor.remote.history import LocalJobs
 from gpudoctor.remote.protocol import FINAL_STATES, Job, State
+from gpudoctor.remote.search import is_match
 from gpudoctor.settings import load_settings
 from gpudoctor.text import printable
 
@@ -99,6 +100,8 @@ def _list(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
         user=args.user,
         command=args.text,
     )
+    if not all(is_match(job, args.user, args.text) for job in page.jobs):
+        raise GpuDoctorError("This coordinator cannot filter by user or command.", "Upgrade it.")
     if args.json:
         jobs = [job_document(job) for job in page.jobs]
         print_json({"schema_version": 1, "jobs": jobs, "next_before": page.next_before})
@@ -145,7 +148,9 @@ def _show(client: "Client | LocalJobs", args: argparse.Namespace) -> int:
                 "Command": f"{job.spec.kind} -- {shlex.join(job.spec.command)}",
                 "Submitted": f"{ago(job.submitted_at)} by {job.submitter}",
                 "Rerun of": job.rerun_of,
-                "Cancelled": job.cancelled_by and f"by {job.cancelled_by}",
+                "Cancelled": f"by {job.cancelled_by}"
+                if job.cancelled_by and job.state == "cancelled"
+                else None,
                 "Host": job.host,
                 "Took": duration(job.ended_at - job.started_at) if job.ended_at and job.started_at else None,
                 "Files": ", ".join(artifact.name for artifact in job.artifacts),

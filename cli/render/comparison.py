@@ -27,7 +27,7 @@ def show_comparison(diff: ProfileDiff) -> None:
         for index, each in enumerate(diff.kernels)
         if each.too_slow or not _SHOWN_AT_EACH_END <= index < last
     ]
-    figures = ("A", "B", "change", "launches", "total")
+    figures = ("A", "B", "change", "launches", "total", "added")
     too_slow = {kernel.label: "red" for kernel in shown if kernel.too_slow}
     print_table(
         ("kernel", *figures), map(_row, shown), wrapping=["kernel"], numeric=figures, colours=too_slow
@@ -39,14 +39,13 @@ def show_comparison(diff: ProfileDiff) -> None:
 
 
 def _row(kernel: KernelChange) -> tuple[str, ...]:
-    medians = (
-        "-" if each is None else f"{each / 1000:,.1f} µs" for each in (kernel.before_ns, kernel.after_ns)
-    )
+    medians = ("-" if each is None else kernel_time(each) for each in (kernel.before_ns, kernel.after_ns))
     return (
         kernel.label,
         *medians,
         _percent(kernel.change_percent),
         f"{kernel.launches_before:,} → {kernel.launches_after:,}",
+        _percent(kernel.total_change_percent),
         f"{'-' if kernel.added_ns < 0 else '+'}{kernel_time(abs(kernel.added_ns))}",
     )
 

@@ -8,9 +8,10 @@ from gpudoctor.cli.render.styles import BOLD, DIM
 from gpudoctor.diagnosis.kernel_names import short_names
 from gpudoctor.diagnosis.kernel_summaries import KernelSummary, savings, summarize
 from gpudoctor.diagnosis.kernel_times import total_time
-from gpudoctor.jobs.formats.text import host_place, kernel_time, percent_of
+from gpudoctor.jobs.formats.text import host_place, kernel_time
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.timeline import CAUSES, Phase, Timeline
+from gpudoctor.text import percent_of
 
 _PROFILED_KERNELS, _TRACED_KERNELS, _ADVICE, _HOST_ROWS = 15, 8, 4, 5
 _LEAST_SHARE = 0.02

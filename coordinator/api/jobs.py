@@ -88,7 +88,7 @@ async def list_jobs(
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 50,
     before: Annotated[str | None, Query(pattern="^[0-9]{1,18}$")] = None,
     user: str | None = None,
-    command: Annotated[str | None, Query(description="Any part of it, in either case.")] = None,
+    command: Annotated[str | None, Query(description="Part of its first 500 characters.")] = None,
 ) -> Response:
     wanted = jobs.JobFilter(state, kind, verdict, host, user, command)
     return readable_reply(

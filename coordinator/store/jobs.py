@@ -14,11 +14,10 @@ from gpudoctor.coordinator.validation import HOST_NAME
 from gpudoctor.jobs.result import Result, Verdict
 from gpudoctor.jobs.spec import KINDS, JobSpec, Kind
 from gpudoctor.remote.protocol import FINAL_STATES, Artifact, Job, JobPage, Placement, State
+from gpudoctor.remote.search import searchable
 from gpudoctor.text import printable
 
 ID_CHARS = 16
-_SEARCHED_CHARS = 500
-"""It must fit an entry of PostgreSQL's index."""
 _FIELDS = """id, state, coalesce(shown_spec, spec), placement, submitter, host, waiting, queue,
     cancel_requested, submitted_at, started_at, ended_at, transcript_size, transcript_sha256,
     artifact_count, rerun_of, cancelled_by"""
@@ -33,16 +32,12 @@ class JobFilter:
     host: str | None = None
     user: str | None = None
     command: str | None = None
-    """Any part of it, in either case."""
+    """Part of its first 500 characters, in either case."""
 
 
 def searchable_command(shown_spec: Mapping[str, Any]) -> str:
     """From the spec without its secrets, which a search could otherwise spell out."""
-    return _searchable(" ".join(shown_spec.get("command", ())))
-
-
-def _searchable(text: str) -> str:
-    return printable(text[:_SEARCHED_CHARS]).lower()
+    return searchable(" ".join(shown_spec.get("command", ())))
 
 
 def find_job(session: Session, reference: str, columns: str) -> Row:
@@ -97,7 +92,7 @@ def list_jobs(
             verdict=wanted.verdict,
             host=wanted.host,
             user=printable(wanted.user or ""),
-            command="%{}%".format(re.sub("[%_!]", r"!\g<0>", _searchable(wanted.command or ""))),
+            command="%{}%".format(re.sub("[%_!]", r"!\g<0>", searchable(wanted.command or ""))),
             before=int(before) if before else LARGEST_INTEGER,
         )
     jobs = [job_from_row(store, row[:-1], read) for row in rows[:limit]]

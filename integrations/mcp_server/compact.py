@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpudoctor.checks.report import Report
-from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch
-from gpudoctor.diagnosis.kernel_names import short_name
+from gpudoctor.diagnosis.evidence import Finding, Launch
+from gpudoctor.diagnosis.kernel_names import short_names
 from gpudoctor.diagnosis.kernel_times import profile_times
 from gpudoctor.diagnosis.lookup import ErrorCode
 from gpudoctor.jobs.formats.text import facts
@@ -33,13 +33,14 @@ class OutputTail:
 def result(whole: Result) -> dict[str, Any]:
     longest_first = sorted(whole.launches, key=lambda launch: -launch.duration_ns)
     kernels = whole.timeline.kernels if whole.timeline else profile_times(whole.launches, whole.kernels)
+    labels = short_names(each.name for each in kernels)
     kept = {name: getattr(whole, name) for name in ("verdict", "reason", "message", "next_step")}
     return _trimmed(
         kept
         | {"not_checked": whole.not_checked, "notes": whole.notes}
         | _first("findings", [_finding(each) for each in whole.findings])
-        | _first("launches", [_launch(each) for each in longest_first])
-        | _first("kernels", [_kernel(each) for each in kernels])
+        | _first("launches", [_launch(each) | {"name": labels.get(each.instance)} for each in longest_first])
+        | _first("kernels", [vars(each) | {"name": labels[each.name]} for each in kernels])
         | (_timeline(whole.timeline) if whole.timeline else {})
         | _first("stops", [vars(each) | {"backtrace": each.backtrace[:MOST_ITEMS]} for each in whole.stops])
     )
@@ -74,13 +75,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
 def _launch(launch: Launch) -> dict[str, Any]:
     names = ("kernel", "duration_ns", "compute_percent", "memory_percent", "occupancy_percent", "bottleneck")
     return {name: getattr(launch, name) for name in names} | {
-        "name": launch.name and short_name(launch.name),
         "advice": [each.text for each in launch.advice[:2]],
     }
-
-
-def _kernel(kernel: KernelTime) -> dict[str, Any]:
-    return vars(kernel) | {"name": short_name(kernel.name)}
 
 
 def _timeline(timeline: Timeline) -> dict[str, Any]:

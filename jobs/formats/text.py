@@ -27,12 +27,6 @@ def kernel_time(nanoseconds: float) -> str:
     return f"{nanoseconds:.0f} ns"
 
 
-def percent_of(part: float, whole: float) -> str:
-    """Never 0% of something, or 100% of less than all."""
-    share = 100 * part / whole if whole else 0
-    return "<1%" if 0 < share < 1 else ">99%" if 99 < share < 100 else f"{share:.0f}%"
-
-
 def host_place(row: "HostTime") -> str:
     """Words that can follow a clause; empty where nothing is known."""
     at = place(row.host_file, row.host_line)

@@ -17,14 +17,13 @@ from gpudoctor.jobs.formats.text import (
     facts,
     host_place,
     kernel_time,
-    percent_of,
     place,
     split_command,
 )
 from gpudoctor.jobs.pages import fault_maps, profile_charts, timeline_charts
 from gpudoctor.jobs.pages.highlighting import highlight
 from gpudoctor.jobs.timeline import CAUSES
-from gpudoctor.text import plural, printable
+from gpudoctor.text import percent_of, plural, printable
 
 _DIRECTORY = Path(__file__).parent
 

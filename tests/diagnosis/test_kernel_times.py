@@ -1,7 +1,7 @@
 import pytest
 
 from gpudoctor.diagnosis.evidence import Advice, Launch
-from gpudoctor.diagnosis.kernel_names import instance_name, short_name, short_names
+from gpudoctor.diagnosis.kernel_names import distinct_names, instance_name, short_name, short_names
 from gpudoctor.diagnosis.kernel_summaries import savings, summarize
 from gpudoctor.diagnosis.kernel_times import KERNEL_LIMIT, OTHER_KERNELS, profile_times, total_time
 
@@ -51,5 +51,23 @@ def test_a_kernels_bottleneck_is_that_of_the_launches_that_take_its_time():
 
 
 def test_too_many_kernels_lose_no_time():
-    kernels = profile_times([Launch(f"k{number}", 10) for number in range(3000)], ())
-    assert (len(kernels), kernels[-1].name, total_time(kernels)) == (KERNEL_LIMIT + 1, OTHER_KERNELS, 30_000)
+    kernels = profile_times([Launch(f"k{number}", 10) for number in range(11_000)], ())
+    assert (len(kernels), kernels[-1].name, total_time(kernels)) == (KERNEL_LIMIT + 1, OTHER_KERNELS, 110_000)
+
+
+def test_overloads_and_rusts_hashed_symbols_stay_apart():
+    rust = [f"_ZN3app4fill17h{digit * 16}E" for digit in "ab"]
+    names = distinct_names(["scale(float *)", "scale(double *)", "copy(int)", *rust])
+    assert list(names.values()) == [
+        "scale(float *)",
+        "scale(double *)",
+        "copy",
+        "app::fill #1",
+        "app::fill #2",
+    ]
+
+
+def test_a_summarys_average_counts_for_each_of_its_launches():
+    many = Launch("k", 10_000, bottleneck="memory", invocations=999)
+    (kernel,) = summarize([many, Launch("k", 1_000_000, bottleneck="compute", invocations=1)])
+    assert (kernel.launches, kernel.median_ns, kernel.typical.bottleneck) == (1000, 10_000, "memory")

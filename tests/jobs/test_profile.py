@@ -1,15 +1,17 @@
 """Profile. The real ncu reads reports, and without a GPU a stand-in replays the run that made one."""
 
 import os
-import re
 import sys
+import types
 
 import pytest
 
+from gpudoctor.jobs.kinds.profile import steps
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.transcripts import read_file
 from support import CORPUS, require
 from support.jobs import run_one_shot
+from support.logs import ncu_text
 
 REPLAY = f"""#!{sys.executable}
 import os, shutil, subprocess, sys
@@ -72,9 +74,7 @@ def test_the_real_ncu_takes_the_options_for_a_few_launches_of_each_kernel(job, o
 
 
 def test_a_profile_that_stops_at_the_default_limit_says_how_to_see_every_kernel(tmp_path):
-    launches = (CORPUS / "profile/copies-basic.txt").read_text()
-    first = re.search(r"(?ms)^  copy_coalesced.*?(?=^  copy_)", launches)[0]
-    (tmp_path / "launches.txt").write_text(first * 200)
+    ncu_text(tmp_path / "launches.txt", [("step()", 100)] * 199 + [("step()", "nan")])
     stand_in = tmp_path / "ncu"
     stand_in.write_text('#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift; done; cp launches.txt "$2"\n')
     stand_in.chmod(0o755)
@@ -87,3 +87,14 @@ def test_a_profile_that_stops_at_the_default_limit_says_how_to_see_every_kernel(
 def test_forbidden_counters_point_to_trace():
     result = read_file(CORPUS / "other-versions/ncu-noperm.txt")
     assert (result.reason, result.suggestion.command) == ("no-permission", "gpudoctor trace -- PROGRAM")
+
+
+def test_a_long_profile_shows_its_progress(tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "PROGRESS_EVERY_S", 0)
+    said, log = [], tmp_path / "ncu.log"
+    progress = steps._Progress(types.SimpleNamespace(progress=said.append), log)
+    for text in ("", '==PROF== Profiling "a" - 0: 9 passes\n==PROF== Profi', 'ling "b" - 1: 9 passes\n', ""):
+        with log.open("a") as file:
+            file.write(text)
+        assert not progress.report()
+    assert said == ["profiled 1 launch so far", "profiled 2 launches so far"]

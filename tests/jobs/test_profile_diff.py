@@ -7,6 +7,7 @@ from gpudoctor.jobs.kinds.profile.diff import diff_profiles
 from gpudoctor.jobs.pages.single_file import to_html
 from gpudoctor.jobs.result import Result
 from support import CORPUS, gpudoctor, gpudoctor_json
+from support.logs import ncu_text
 
 RAW = CORPUS / "profile" / "copies-raw-csv.txt"
 
@@ -51,19 +52,6 @@ def test_only_profiles_are_compared_with_profiles():
     assert (status, "memcheck-oob.txt" in failure["message"]) == (1, True)
 
 
-def ncu_text(path, launches):
-    rule = "    ------ ------ ------\n"
-    path.write_text(
-        "".join(
-            f"  {name} (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 9.0\n"
-            f"    Section: GPU Speed Of Light Throughput\n{rule}    Metric Name  Metric Unit  Metric Value\n"
-            f"{rule}    Duration  ns  {time}\n{rule}\n"
-            for name, time in launches
-        )
-    )
-    return path
-
-
 def test_instantiations_stay_apart_and_the_released_field_stays(tmp_path):
     def launches(slow):
         return [("void blur<4>(float *)", 100)] * 3 + [("void blur<8>(float *)", slow)]
@@ -105,7 +93,7 @@ def test_a_slow_down_beyond_the_listed_launches_is_found(tmp_path, as_results):
 def test_a_profile_that_was_cut_unasked_does_not_pass(field, text, verdict):
     cut = profile(a=[100])
     setattr(cut, field, [text])
-    diff = diff_profiles(profile(a=[100]), cut, 5)
+    diff = diff_profiles(cut, cut, 5)
     assert (diff.verdict, diff.not_checked) == (verdict, cut.not_checked)
 
 
@@ -126,3 +114,26 @@ def test_a_profiles_page_and_a_comparison_have_one_median():
     result = profile(a=[1000, 3000])
     assert diff_profiles(result, result).kernels[0].before_ns == 2000
     assert 'data-label="Median">2.00 µs' in to_html(result).decode()
+
+
+@pytest.mark.parametrize(
+    ("after", "status"),
+    [
+        ([("void gemm<128>(int)", 300)] * 2, 86),
+        ([("void gemm<128>(int)", 90)] * 2, 0),
+        ([("gemm", 100)] * 2, 0),
+        ([("void gemm<64>(int)", 100), *[("void gemm<64>(int)", "nan")] * 9], 3),
+    ],
+)
+def test_another_instantiation_is_compared_and_a_launch_without_a_time_saves_none(tmp_path, after, status):
+    before = ncu_text(tmp_path / "a", [("void gemm<64>(int)", 100)] * 2)
+    assert (
+        gpudoctor("diff", "--fail-above", "5", before, ncu_text(tmp_path / "b", after)).returncode == status
+    )
+
+
+def test_more_selected_launches_are_no_slow_down():
+    few = profile(a=[100])
+    few.not_checked = ["All but 1 launch of each kernel (--per-kernel)."]
+    assert diff_profiles(few, profile(a=[100, 100]), 5).verdict == "inconclusive"
+    assert diff_profiles(few, profile(a=[200, 200]), 5).verdict == "findings"

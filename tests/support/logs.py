@@ -41,3 +41,16 @@ def watchdog(rank, operation="ALLREDUCE", number=81):
         f"collective operation timeout: WorkNCCL(SeqNum={number}, OpType={operation}, NumelIn=1, NumelOut=1, "
         "Timeout(ms)=600000) ran for 600052 milliseconds before timing out.\n"
     )
+
+
+def ncu_text(path, launches):
+    rule = "    ------ ------ ------\n"
+    path.write_text(
+        "".join(
+            f"  {name} (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 9.0\n"
+            f"    Section: GPU Speed Of Light Throughput\n{rule}    Metric Name  Metric Unit  Metric Value\n"
+            f"{rule}    Duration  ns  {time}\n{rule}\n"
+            for name, time in launches
+        )
+    )
+    return path

@@ -14,8 +14,14 @@ typedef union {
 } Record;
 
 static const char *const CALLS[] = {
-    "", "cuLaunchKernel", "cuMemcpy", "cuCtxSynchronize", "cuMemAlloc_v2", "cuStreamBeginCapture_v2",
-    "cuStreamEndCapture", "cuCtxGetDevice",
+    "",
+    "cuLaunchKernel",
+    "cuMemcpy",
+    "cuCtxSynchronize",
+    "cuMemAlloc_v2",
+    "cuStreamBeginCapture_v2",
+    "cuStreamEndCapture",
+    "cuCtxGetDevice",
 };
 enum { LAUNCH = 1, COPY, SYNCHRONIZE, ALLOCATE, BEGIN_CAPTURE, END_CAPTURE, CALL_COUNT = 8, LATENCY_NS = 2000 };
 
@@ -79,7 +85,8 @@ static uint64_t time_ns(void) {
 }
 
 static void wait_until(uint64_t time) {
-    while (time_ns() < time) {}
+    while (time_ns() < time) {
+    }
 }
 
 static void notify(int id, CUpti_ApiCallbackSite site) {
@@ -111,7 +118,8 @@ void gpu_launch(const char *name, int length_ns) {
     while (*kept && strcmp(*kept, name)) ++kept;
     name = *kept = *kept ? *kept : strdup(name);
     notify(LAUNCH, CUPTI_API_ENTER);
-    Record record = {.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = correlation, .name = name}};
+    Record record = {
+        .kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .correlationId = correlation, .name = name}};
     if (!is_capturing) enqueue(&record, &record.kernel.start, &record.kernel.end, length_ns);
     notify(LAUNCH, CUPTI_API_EXIT);
 }

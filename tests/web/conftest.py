@@ -1,5 +1,6 @@
 import pytest
 
+from gpudoctor.remote.features import supported
 from support.browser import chromium, tab
 from support.site import running_site
 
@@ -7,7 +8,7 @@ from support.site import running_site
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with running_site(tmp_path_factory.mktemp("site") / "data") as running:
-        running.offer("gpu1")
+        running.offer("gpu1", features=list(supported()))
         yield running
 
 

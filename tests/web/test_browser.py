@@ -163,8 +163,11 @@ def test_a_live_transcript_stays_small_and_survives_a_restart(site, page):
     expect(log).to_contain_text("Only the newest output is shown")
     assert len(log.text_content()) < 250_000
     assert log.evaluate("log => log.scrollHeight - log.scrollTop - log.clientHeight") < 2
+    page.set_viewport_size({"width": 1280, "height": 300})
+    log.scroll_into_view_if_needed()
     job.finish()
     expect(page.locator("h1")).to_have_text(CLEAN.message)
+    expect(log).to_be_in_viewport()
     page.wait_for_load_state()
     assert log.evaluate("log => log.scrollTop > 0 && log.scrollHeight - log.scrollTop - log.clientHeight < 2")
 

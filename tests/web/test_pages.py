@@ -235,7 +235,7 @@ def test_jobs_are_filtered_by_user_and_command(site, visitor):
     def listed(**query):
         return re.findall(r'class="mono" href="/jobs/(\w+)"', visitor.get("/jobs", params=query).text)
 
-    assert listed(user="trainer") == listed(command="python train_100%") == [theirs]
+    assert listed(user="trainer") == listed(command="python 'train_100%'") == [theirs]
     assert listed(command="TRAIN_100", state="queued") == [mine, theirs]
     assert listed(command="train_100", user="operator") == [mine]
     assert listed(user="nobody\0") == listed(command="'\0") == listed(user="trainer", kind="trace") == []

@@ -6,6 +6,7 @@ const PAUSE_MS = 700;
 const RETRY_MS = 3000;
 const DEADLINE_MS = 20_000;
 const PLACE = `transcript place ${location.pathname}`;
+const IN_VIEW = `transcript in view ${location.pathname}`;
 
 const section = document.querySelector("#transcript");
 const log = section.querySelector(".log");
@@ -34,6 +35,11 @@ function append(news) {
 // The page for the job's next state opens where the reader was.
 function reload() {
   sessionStorage.setItem(PLACE, isAtEnd() ? Number.MAX_SAFE_INTEGER : log.scrollTop);
+  // One who is at the top of the page is waiting for the verdict.
+  if (scrollY > 0 && log.getBoundingClientRect().top < innerHeight) {
+    sessionStorage.setItem(IN_VIEW, "yes");
+    history.scrollRestoration = "manual";
+  }
   location.reload();
 }
 
@@ -62,6 +68,8 @@ async function follow() {
 }
 
 const place = sessionStorage.getItem(PLACE) ?? (section.dataset.live ? Infinity : 0);
-sessionStorage.removeItem(PLACE);
+if (sessionStorage.getItem(IN_VIEW)) section.scrollIntoView({ block: "end" });
+[PLACE, IN_VIEW].forEach((key) => sessionStorage.removeItem(key));
+history.scrollRestoration = "auto";
 if (log) log.scrollTop = Math.min(place, log.scrollHeight);
 if (section.dataset.live) follow();

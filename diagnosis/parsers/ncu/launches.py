@@ -1,10 +1,11 @@
 """From the metrics of a launch, in whatever form ncu gave them, to the figures that people use."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 
 from gpudoctor.diagnosis.evidence import Advice, KernelTime, Launch
-from gpudoctor.diagnosis.kernel_names import instance_name, kernel_name
+from gpudoctor.diagnosis.kernel_names import distinct_names, instance_name, kernel_name
 from gpudoctor.diagnosis.kernel_times import KernelTimes, as_durations
 from gpudoctor.diagnosis.parsers.ncu.numbers import decimal_mark, read_number
 
@@ -51,8 +52,8 @@ class Measured:
     advice: list[Advice] = field(default_factory=list)
     last_part: str = ""
     """Its last section or metric, by which a cut is noticed."""
-    name: str = ""
-    invocations: int = 1
+    whole_signature: str = ""
+    invocations: int | None = None
 
     @property
     def workload(self) -> str:
@@ -64,6 +65,8 @@ class Launches:
         self.kept: list[Measured] = []
         self.count = self.invocations = 0
         """They differ in a summary, where one entry stands for all the launches of a kernel."""
+        self.timed = 0
+        """How many of `count` have a valid duration, once `finish` has been called."""
         self.averaged = False
         self.is_full = False
         """Whether launches now only add to their kernel's time."""
@@ -74,6 +77,7 @@ class Launches:
         self._mark: str | None = None
         self._advice_chars = 0
         self._times = KernelTimes()
+        self._names: dict[str, str] = {}
 
     def begin(self, signature: str, grid: str = "", block: str = "", invocations: str = "") -> None:
         self.count += 1
@@ -81,7 +85,8 @@ class Launches:
         self.invocations += each
         self.averaged |= bool(invocations)
         self.current = Measured(kernel_name(signature[:_SIGNATURE_CHARS]), grid[:40], block[:40])
-        self.current.name, self.current.invocations = instance_name(signature[:_SIGNATURE_CHARS]), each
+        self.current.whole_signature = sys.intern(signature[:_SIGNATURE_CHARS])
+        self.current.invocations = max(each, 1) if invocations else None
         self.is_full = self.count > LAUNCH_LIMIT
         if not self.is_full:
             self.kept.append(self.current)
@@ -99,7 +104,10 @@ class Launches:
 
     def _add_time(self, measured: Measured) -> None:
         if duration := self._value("duration", *measured.metrics.get("duration", ("", ""))):
-            self._times.add(measured.name, as_durations(round(duration)), measured.invocations)
+            self._times.add(
+                measured.whole_signature, as_durations(round(duration)), measured.invocations or 1
+            )
+            self.timed += 1
 
     def wants_advice(self) -> bool:
         has_room = self._advice_chars < _ALL_ADVICE_CHARS and len(self.current.advice) < _ADVICE_LIMIT
@@ -122,11 +130,12 @@ class Launches:
     def valid(self) -> list[Launch]:
         return [launch for launch in map(self._launch, self.kept) if launch]
 
-    def finish_times(self) -> list[KernelTime]:
-        """Call it once. The kept launches come last, since only later ones may show the decimal mark."""
+    def finish(self) -> tuple[list[Launch], list[KernelTime]]:
+        """Call it once. The kept launches are timed last, since only later ones may show the decimal mark."""
         for measured in self.kept:
             self._add_time(measured)
-        return self._times.ranked()
+        self._names = distinct_names(self._times.names())
+        return self.valid(), self._times.ranked(self._names)
 
     def _launch(self, measured: Measured) -> Launch | None:
         values = {key: self._value(key, *printed) for key, printed in measured.metrics.items()}
@@ -136,7 +145,8 @@ class Launches:
         launch = Launch(
             measured.signature, round(known["duration"]), _size(measured.grid), _size(measured.block)
         )
-        launch.name = measured.name
+        launch.name = self._names.get(measured.whole_signature) or instance_name(measured.whole_signature)
+        launch.invocations = measured.invocations
         launch.compute_percent, launch.memory_percent = known.get("compute"), known.get("memory")
         launch.occupancy_percent = known.get("occupancy")
         launch.bottleneck = _bottleneck(launch.compute_percent, launch.memory_percent)

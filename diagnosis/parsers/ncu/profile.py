@@ -14,7 +14,7 @@ from gpudoctor.diagnosis.parsers.ncu.log import NcuLog
 from gpudoctor.diagnosis.parsers.ncu.tables import TextTables
 from gpudoctor.diagnosis.prefixes import PrefixRemover
 from gpudoctor.diagnosis.problems_seen import cut_short
-from gpudoctor.text import plural
+from gpudoctor.text import percent_of, plural
 
 if TYPE_CHECKING:
     from gpudoctor.diagnosis.parsers.ncu.csv_table import CsvTables
@@ -84,7 +84,7 @@ class Profile:
     def report(self, asserts: list[Finding], *, is_expected: bool) -> ToolReport:
         for stream in self._streams.values():
             stream.close()
-        launches, kernels = self.launches.valid(), self.launches.finish_times()
+        launches, kernels = self.launches.finish()
         return ToolReport(
             "profile",
             self._blocker(launches) or self._proof(summarize(launches, kernels)),
@@ -94,6 +94,7 @@ class Profile:
             not_checked=self.log.not_checked,
             not_shown=(_NOT_IN_REPORT if self.from_report else _NOT_SHOWN,),
             kernels=kernels,
+            launch_count=self.launches.invocations,
         )
 
     def _blocker(self, valid: list[Launch]) -> KnownProblem | None:
@@ -124,7 +125,7 @@ class Profile:
         return Proof(
             "profiled",
             f"Profiled {count} of {plural(len(kernels), 'kernel')}. "
-            f"Most time goes to {top.label} ({top.share_percent:.0f}%){limit}.",
+            f"Most time goes to {top.label} ({percent_of(top.share_percent, 100)}){limit}.",
             ("Whether the results are right: a profile looks for no faults.",),
         )
 
@@ -134,7 +135,7 @@ class Profile:
             notes.append(
                 f"Each kernel's figures are averages, over {launches.invocations:,} launches in all."
             )
-        if valid and (void := len(launches.kept) - len(valid)):
+        if valid and (void := launches.count - launches.timed):
             notes.append(f"Left out, having no valid metrics: {plural(void, 'launch', 'launches')}.")
         if launches.is_full:
             listed = f"Only the first {LAUNCH_LIMIT:,} of {launches.count:,} launches are listed."

@@ -2,12 +2,13 @@
 
 import dataclasses
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gpudoctor.diagnosis.evidence import KernelTime
 from gpudoctor.diagnosis.kernel_names import kernel_name, short_names
-from gpudoctor.diagnosis.kernel_times import profile_times, total_time
+from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS, profile_times, total_time
 from gpudoctor.jobs.formats.text import kernel_time
 from gpudoctor.jobs.kinds.profile import stopped_after
 from gpudoctor.jobs.result import EXIT_CODES, Result, Verdict
@@ -15,6 +16,8 @@ from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT
 from gpudoctor.text import plural
 
 _NAMED_KERNELS = 3
+_SELECTIONS = ("Kernels other than", "All but", "Launches outside", "The first", "Any launch after")
+"""How the limits of a profile begin that its options caused."""
 
 
 @dataclass
@@ -29,7 +32,7 @@ class KernelChange:
     change_percent: float | None
     """Of the median."""
     total_change_percent: float | None
-    """Of the sum, which also grows when a kernel is launched more often."""
+    """Of the sum, which also grows when a kernel is launched more often. See `_match_by_plain_name` too."""
     too_slow: bool
     name: str = ""
     """With its template arguments."""
@@ -84,21 +87,29 @@ def diff_profiles(before: Result, after: Result, fail_above_percent: float | Non
     is_named = all(launch.name for result in (before, after) for launch in result.launches)
     old, new = (_times(result, is_named) for result in (before, after))
     kernels = compare_kernels(old, new, fail_above_percent)
+    selections = [
+        {gap for gap in result.not_checked if gap.startswith(_SELECTIONS)} for result in (before, after)
+    ]
+    for kernel in kernels if selections[0] - selections[1] else ():
+        # Its total may have grown only because more launches were selected.
+        kernel.too_slow &= (kernel.change_percent or 0) > (fail_above_percent or 0)
     total = TimeChange.of("Time in kernels", total_time(old), total_time(new))
     diff = judge(before, after, kernels, fail_above_percent, f"{total} {largest_change(kernels)}".strip())
     diff.times = [total]
     if not is_named:
         diff.notes.append("A profile has no template arguments, so instantiations count as one kernel.")
-    for side, result, times in (("first", before, old), ("second", after, new)):
-        if (
-            diff.verdict == "clean"
-            and fail_above_percent is not None
-            and (why := _why_partial(result, times))
-        ):
-            diff.verdict, diff.message = (
-                "inconclusive",
-                f"No slow-down was seen, but the {side} profile {why}",
-            )
+    if diff.verdict != "clean" or fail_above_percent is None:
+        return diff
+    doubts = [
+        f"the {side} profile {why}"
+        for side, result, times in (("first", before, old), ("second", after, new))
+        if (why := _why_partial(result, times))
+    ]
+    if doubts or selections[0] != selections[1]:
+        doubts.append("the profiles selected different launches. Give both the same options.")
+        diff.verdict, diff.message = "inconclusive", f"No slow-down was seen, but {doubts[0]}"
+    elif selections[0]:
+        diff.message += " That holds for the selected launches alone."
     return diff
 
 
@@ -110,7 +121,20 @@ def compare_kernels(
     changes = [
         _change(name, label, before.get(name), after.get(name), limit) for name, label in labels.items()
     ]
+    _match_by_plain_name(changes, limit)
     return sorted(changes, key=lambda change: -change.added_ns)
+
+
+def _match_by_plain_name(changes: list[KernelChange], limit: float | None) -> None:
+    """An instantiation that one side lacks, as after a change of tile size, is judged with its template."""
+    before, after = Counter[str](), Counter[str]()
+    for change in changes:
+        before[change.kernel] += change.total_before_ns
+        after[change.kernel] += change.total_after_ns
+    for change in changes:
+        if change.total_change_percent is None and before[change.kernel] and after[change.kernel]:
+            change.total_change_percent = percent = (after[change.kernel] / before[change.kernel] - 1) * 100
+            change.too_slow = limit is not None and percent > limit and change.added_ns > 0
 
 
 def largest_change(kernels: list[KernelChange]) -> str:
@@ -135,7 +159,7 @@ def judge(
     before: Result, after: Result, kernels: list[KernelChange], limit: float | None, summary: str
 ) -> ProfileDiff:
     slow = [change for change in kernels if change.too_slow]
-    unmatched = [change for change in kernels if change.change_percent is None]
+    unmatched = [change for change in kernels if change.total_change_percent is None]
     unsound = next((result for result in (before, after) if result.verdict != "clean"), None)
     compared = plural(len(kernels) - len(unmatched), "kernel")
     verdict: Verdict = "inconclusive"
@@ -149,7 +173,9 @@ def judge(
     elif limit is None:
         verdict, message = "clean", f"Compared {compared}; no limit was set."
     elif unmatched:
-        message = f"No slow-down in {compared}, but only one {before.kind} has {_named(unmatched)}."
+        message = (
+            f"Only one {before.kind} has {_named(unmatched)}. The rest, {compared}, are within the limit."
+        )
     else:
         verdict, message = "clean", f"Compared {compared}: none is more than {limit:g}% slower."
     gaps = dict.fromkeys([*before.not_checked, *after.not_checked])
@@ -176,8 +202,12 @@ def _why_partial(profile: Result, compared: list[KernelTime]) -> str | None:
     if stopped_after(DEFAULT_LAUNCH_COUNT) in profile.not_checked:
         return (
             f"stopped at its default limit of {DEFAULT_LAUNCH_COUNT} launches. "
-            "Profile with --launch-count 0 or --per-kernel, or compare two traces."
+            "Profile with --launch-count 0, or compare two traces."
         )
+    if any(note.startswith("Left out, having no valid") for note in profile.notes):
+        return "has launches without a valid duration. Profile again."
+    if any(each.name == OTHER_KERNELS for each in compared):
+        return "has too many kernels to keep apart. Choose some with --kernel."
     is_listed_in_part = any(re.match("Only the first .* launches are listed", note) for note in profile.notes)
     if is_listed_in_part and sum(each.count for each in compared) <= len(profile.launches):
         return "holds only its first launches. Compare the reports themselves, or profile again."
@@ -195,7 +225,16 @@ def _change(
     if old and new:
         each, total = _percent(old.median_ns, new.median_ns), _percent(old.total_ns, new.total_ns)
     too_slow = limit is not None and any(change is not None and change > limit for change in (each, total))
-    change = KernelChange(kernel_name(name) if "<" in name else name, None, None, 0, 0, each, total, too_slow)
+    change = KernelChange(
+        name if name == OTHER_KERNELS else kernel_name(name.partition(" #")[0]),
+        None,
+        None,
+        0,
+        0,
+        each,
+        total,
+        too_slow,
+    )
     change.name, change.label = name, label
     if old:
         change.before_ns, change.launches_before, change.total_before_ns = (

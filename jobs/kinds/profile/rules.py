@@ -17,11 +17,16 @@ def assess(record: JobRecord) -> Assessment:
         return Assessment()
     assessment = assess_step(record, step)
     if step.seen:
-        _state_selection(record, NcuOptions(step.tool_options), assessment)
+        _state_selection(
+            record,
+            NcuOptions(step.tool_options),
+            sum(each.launch_count for each in step.seen.reports),
+            assessment,
+        )
     return assessment
 
 
-def _state_selection(record: JobRecord, used: NcuOptions, assessment: Assessment) -> None:
+def _state_selection(record: JobRecord, used: NcuOptions, profiled: int, assessment: Assessment) -> None:
     notes, gaps = assessment.notes, assessment.not_checked
     notes.append(f"ncu ran with --clock-control {used.value('--clock-control')}.")
     if record.spec.tool_args:
@@ -35,14 +40,20 @@ def _state_selection(record: JobRecord, used: NcuOptions, assessment: Assessment
             f"All but {plural(count, 'launch', 'launches')} of each kernel (--per-kernel), "
             "so the totals are not the program's."
         )
+        if skip := record.spec.profile.launch_skip:
+            gaps.append(f"The first {skip} launches of each kernel were left out (--launch-skip).")
+        if assessment.verdict == "clean":
+            assessment.describe(
+                assessment.conclusion.message.replace("Most time", "Of these alone, most time")
+            )
+            assessment.advise("", Suggestion("To see which kernel takes most of the program's time", "trace"))
     gaps += [f"Launches outside {name} {value}." for name, value in filters]
     gaps += [
         f"The first {skip} launches were left out (--launch-skip)." for skip in used.values("--launch-skip")
     ]
-    count = sum(each.count for each in assessment.kernels)
-    if used.values("--launch-count") == [str(count)]:
-        gaps.append(stopped_after(count))
-        if count == DEFAULT_LAUNCH_COUNT and assessment.verdict == "clean":
+    if used.values("--launch-count") == [str(profiled)]:
+        gaps.append(stopped_after(profiled))
+        if profiled == DEFAULT_LAUNCH_COUNT and assessment.verdict == "clean":
             _describe_early_stop(record, assessment)
 
 

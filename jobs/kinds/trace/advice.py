@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from gpudoctor.diagnosis.evidence import KernelTime
 from gpudoctor.diagnosis.kernel_names import short_name
 from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS, total_time
-from gpudoctor.jobs.formats.text import host_place, kernel_time, percent_of
+from gpudoctor.jobs.formats.text import host_place, kernel_time
 from gpudoctor.jobs.timeline import HostTime, Phase, TimelineAdvice
-from gpudoctor.text import format_size, plural
+from gpudoctor.text import format_size, percent_of, plural
 
 TINY_KERNEL_NS = 10_000
 """A launch costs about as much."""
 _LEAST_SHARE = 0.05
 _LEAST_NS = 1_000_000
 _MOST_KERNELS = 3
+_POOL_GROWTH_CALLS = 6
+"""Fewer allocations than this, and than the loop has rounds, are a memory pool that is still growing."""
 
 # Each fix is for native code, and then for Python.
 _FIXES = {
@@ -53,7 +55,6 @@ _FIXES = {
     * 2,
 }
 _GRAPH_FIX = "They already run in CUDA graphs: fuse them, or give each more work."
-_GROWTH_FIX = "They are too few to be part of the loop: a longer run shows whether they recur."
 _COPIES_FIX = "Copy less or less often, or copy in a second stream while kernels run."
 _COLLECTIVE_FIX = "A collective also waits for the slowest rank: compare the ranks in trace.json."
 
@@ -93,7 +94,7 @@ def _on_idle(work: Work, cause: str) -> TimelineAdvice:
     top = next((row for row in rows if row.host_file or row.function), HostTime(cause, 0))
     where = host_place(top)
     if where:
-        where = f", {'' if top.time_ns * 2 > time_ns else 'most often '}{where}"
+        where = f", {'' if top.time_ns * 2 > time_ns else 'in part '}{where}"
     match cause:
         case "input-starvation":
             what = "The GPU waits for the data loader"
@@ -115,7 +116,7 @@ def _on_idle(work: Work, cause: str) -> TimelineAdvice:
         case "allocation":
             count = work.calls["allocation"]
             what = f"The GPU waits for {plural(count, 'call')} to allocate or free memory"
-            fix = _GROWTH_FIX if count < work.rounds else fix
+            time_ns *= count >= min(work.rounds, _POOL_GROWTH_CALLS)
         case "loading":
             what = "The GPU waits while code is compiled or loaded"
         case _:

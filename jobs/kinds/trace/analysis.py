@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gpudoctor.diagnosis.evidence import KernelTime, Suggestion
-from gpudoctor.diagnosis.kernel_names import instance_name, kernel_name, short_name
+from gpudoctor.diagnosis.kernel_names import kernel_name, short_name
 from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS, KernelTimes
 from gpudoctor.jobs.kinds.trace import strips
 from gpudoctor.jobs.kinds.trace.advice import Work, advise, is_collective
@@ -22,10 +22,10 @@ _HOST_ROWS = 12
 _LAUNCHES_TO_PROFILE = 3
 
 
-def analyze(recording: Recording, lines: Lines, begin: int, end: int | None) -> Timeline:
-    """The recording has an operation. `end` is None where it ended before the program did."""
+def analyze(recording: Recording, lines: Lines, begin: int, end: int, *, has_ended: bool = True) -> Timeline:
+    """The recording has an operation. `has_ended` is False where the program went on after `end`."""
     operations = recording.operations
-    stretches = split_run(recording, min(begin, operations.start[0]), end)
+    stretches = split_run(recording, begin, end, has_ended=has_ended)
     main = next(each for each in stretches if each.name in (STEADY, ONCE))
     begin, end = stretches[0].start, stretches[-1].end
     is_kernel = [name.kind == "kernel" for name in recording.names]
@@ -61,6 +61,7 @@ def analyze(recording: Recording, lines: Lines, begin: int, end: int | None) -> 
         copy_ns=sum(phase.copy_ns for phase in phases.values()),
         phases=list(phases.values()),
         main_phase=main.name,
+        main_kernels=work.kernels,
         busy_ns_by_gpu=_busy_by_gpu(recording, kernel_rows, kernels, begin, end),
         overview=strips.draw(recording, kernels, busy, idle, begin, end),
         close_up=strips.draw(recording, kernels, busy, idle, *strips.close_up_of(main, rounds)),
@@ -91,12 +92,8 @@ def _kernel_times(recording: Recording, durations: list[Column], left_out: Count
     times = KernelTimes()
     for number, (kind, symbol) in enumerate(recording.names):
         if kind == "kernel":
-            times.add(_instance(symbol), durations[number][left_out[number] :])
-    return times.ranked()
-
-
-def _instance(symbol: str) -> str:
-    return symbol if symbol == OTHER_KERNELS else instance_name(symbol)
+            times.add(symbol, durations[number][left_out[number] :])
+    return times.ranked(recording.kernel_names)
 
 
 def _calls(recording: Recording, stretch: Stretch) -> Counter[str]:
@@ -146,7 +143,7 @@ def _profile_of(
     if not kernel:
         return None
     symbols = {number: text for number, (kind, text) in enumerate(recording.names) if kind == "kernel"}
-    own = (number for number, symbol in symbols.items() if _instance(symbol) == kernel.name)
+    own = (number for number, symbol in symbols.items() if recording.kernel_names.get(symbol) == kernel.name)
     number = max(own, key=lambda each: sum(durations[each]))
     functions = Counter(kernel_name(symbol).rpartition("::")[2] for symbol in symbols.values())
     options = {"--kernel": kernel_name(symbols[number]).rpartition("::")[2]}

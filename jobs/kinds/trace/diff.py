@@ -1,8 +1,9 @@
 """Compares two traces: the main phase, what its time went to, and the kernels."""
 
-import dataclasses
 import statistics
+from dataclasses import replace
 
+from gpudoctor.diagnosis.evidence import KernelTime
 from gpudoctor.diagnosis.kernel_times import total_time
 from gpudoctor.jobs.formats.text import kernel_time
 from gpudoctor.jobs.kinds.profile.diff import ProfileDiff, TimeChange, compare_kernels, judge, largest_change
@@ -11,19 +12,25 @@ from gpudoctor.jobs.timeline import CAUSES, Phase, Timeline
 
 _LEAST_SHARE = 0.01
 """Of all kernel time. A kernel of a few microseconds varies by more than any limit from run to run."""
+_START_UP_VARIES_NS = 1_000_000_000
 _NOTHING = Timeline(0, 0, [], [])
 
 
 def diff_traces(before: Result, after: Result, fail_above_percent: float | None = None) -> ProfileDiff:
     old, new, limit = before.timeline or _NOTHING, after.timeline or _NOTHING, fail_above_percent
-    scale = _scale(old, new)
-    scaled = [dataclasses.replace(each, total_ns=round(each.total_ns * scale)) for each in new.kernels]
-    kernels = compare_kernels(old.kernels, scaled, limit)
+    is_whole = old.is_whole and new.is_whole
+    per_round = _launch_ratio(old.main_kernels, new.main_kernels)
+    # A slower program gets less done in a window, and its totals alone would look the same.
+    scaled = [replace(each, total_ns=round(each.total_ns * per_round)) for each in new.main_kernels]
+    sides = (old.kernels, new.kernels) if is_whole else (old.main_kernels, scaled)
+    kernels, least_ns = compare_kernels(*sides, limit), _LEAST_SHARE * total_time(sides[0])
     for kernel in kernels:
-        by_median = ((kernel.after_ns or 0) - (kernel.before_ns or 0)) * kernel.launches_before
-        kernel.too_slow &= max(kernel.added_ns, by_median) >= _LEAST_SHARE * total_time(old.kernels)
+        matters = kernel.added_ns >= least_ns
+        kernel.too_slow = limit is not None and matters and (kernel.total_change_percent or 0) > limit
     if not (old.main and new.main):
         return judge(before, after, kernels, limit, "")
+    # Two runs of the same work may also leave warm-up at different steps.
+    scale = per_round if not is_whole or _launch_ratio(old.kernels, new.kernels) == 1 else 1
     main, *parts = _times(old.main, new.main, scale)
     grew = main.after_ns >= main.before_ns
     top = max(parts, key=lambda part: (part.after_ns - part.before_ns) * (1 if grew else -1))
@@ -32,33 +39,70 @@ def diff_traces(before: Result, after: Result, fail_above_percent: float | None 
         before, after, kernels, limit, f"{main} {largest_change(kernels) if top is parts[0] else cause}"
     )
     diff.times = [main, *parts]
-    if old.is_whole and new.is_whole:
+    if is_whole:
         diff.times.append(TimeChange.of("The whole run", old.wall_ns, new.wall_ns))
-    else:
+    if scale != 1:
         diff.notes.append(
-            f"A trace covers part of its run, so the second's totals are scaled by {scale:.3g}."
+            f"The second trace's times are scaled by {scale:.3g}, to as many launches as the first's."
         )
-    if limit is None or not diff.summary or diff.verdict == "findings":
-        return diff
-    if old.main.name != new.main.name:
-        diff.verdict, diff.message = "inconclusive", "Only one of the traces has a steady state."
-    elif (main.change_percent or 0) > limit:
-        diff.verdict, diff.message = "findings", f"More than {limit:g}% slower: the {new.main.name}."
-    elif diff.verdict == "clean":
-        diff.message = (
-            f"Neither the {new.main.name} nor a kernel that matters is more than {limit:g}% slower."
-        )
-        diff.not_checked.append("Time outside that phase, and kernels that add under 1% to the kernel time.")
+    if limit is not None and diff.summary and diff.verdict != "findings":
+        _apply_limit(diff, old, new, limit)
     return diff
 
 
-def _scale(old: Timeline, new: Timeline) -> float:
-    """A slower program gets less done in a window, and its totals alone would look the same."""
-    if old.is_whole and new.is_whole:
-        return 1.0
-    counts = {each.name: each.count for each in old.kernels}
-    ratios = [counts[each.name] / each.count for each in new.kernels if each.name in counts and each.count]
+def _apply_limit(diff: ProfileDiff, old: Timeline, new: Timeline, limit: float) -> None:
+    """No single kernel is too slow."""
+    main, kernels, *_, last = diff.times
+
+    def grew(time: TimeChange, least_ns: float) -> bool:
+        return (time.change_percent or 0) > limit and time.after_ns - time.before_ns >= least_ns
+
+    is_whole, slower = old.is_whole and new.is_whole, f"More than {limit:g}% slower"
+    if old.main_phase != new.main_phase or _has_other_stage(old, new) or _has_other_stage(new, old):
+        message = "The traces' main phases cover different stages of the program. Choose one with --window."
+        diff.verdict, diff.message = "inconclusive", message
+    elif grew(main, 0):
+        diff.verdict, diff.message = "findings", f"{slower}: the {new.main_phase}."
+    elif grew(kernels, _LEAST_SHARE * main.before_ns):
+        diff.verdict, diff.message = "findings", f"{slower}: the kernels together."
+    elif is_whole and grew(last, _START_UP_VARIES_NS):
+        diff.verdict, diff.message = "inconclusive", f"The {new.main_phase} is within the limit. {last}"
+    elif not is_whole and _has_other_mix(old, new):
+        message = (
+            "A step launches other numbers of kernels in each trace, so only whole runs can be compared."
+        )
+        diff.verdict, diff.message = "inconclusive", message
+    elif diff.verdict == "clean":
+        diff.message = (
+            f"Neither the {new.main_phase} nor a kernel that matters is more than {limit:g}% slower."
+        )
+        diff.not_checked.append(
+            "Under a second outside that phase, and a kernel that adds under 1% by itself."
+        )
+
+
+def _has_other_mix(old: Timeline, new: Timeline) -> bool:
+    counts, usual = (
+        {each.name: each.count for each in old.main_kernels},
+        _launch_ratio(old.main_kernels, new.main_kernels),
+    )
+    pairs = ((counts[each.name], each.count * usual) for each in new.main_kernels if each.name in counts)
+    # A window cuts through a step at each end.
+    return any(abs(before - after) > 2 + 0.1 * before for before, after in pairs)
+
+
+def _launch_ratio(old: list[KernelTime], new: list[KernelTime]) -> float:
+    counts = {each.name: each.count for each in old}
+    ratios = [counts[each.name] / each.count for each in new if each.name in counts and each.count]
     return statistics.median(ratios or [1.0])
+
+
+def _has_other_stage(one: Timeline, other: Timeline) -> bool:
+    """Whether much of one main phase is kernels that the other trace ran only outside of its own."""
+    outside = {each.name for each in other.kernels} - {each.name for each in other.main_kernels}
+    return 20 * total_time(each for each in one.main_kernels if each.name in outside) > total_time(
+        one.main_kernels
+    )
 
 
 def _times(old: Phase, new: Phase, scale: float) -> list[TimeChange]:

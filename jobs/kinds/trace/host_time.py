@@ -94,17 +94,18 @@ def _samples(process: TracedProcess, stretch: Stretch) -> Iterator[_Sample]:
 
 
 def _blame_calls(process: TracedProcess, samples: list[_Sample], idle: Idle, blamed: Weights) -> None:
-    """A wait's line is that of its call, though the GPU is idle mostly after it. Each call counts once."""
+    """A wait's line is that of its call, though the GPU is idle mostly after it."""
     calls, latest = process.calls, None
     for sample in samples:
         row = bisect_right(calls.start, sample.time) - 1
-        if row < 0 or row == latest or calls.end[row] < sample.time:
+        if row < 0 or calls.end[row] < sample.time:
             continue
-        latest = row
+        kind, is_again, latest = process.names[calls.name[row]].kind, row == latest, row
         first, last = bisect_right(idle.end, calls.start[row]), bisect_left(idle.start, calls.end[row]) - 1
         touched = {CAUSE_NAMES[idle.cause[piece]] for piece in (first, last) if first <= last}
-        for cause in touched.intersection(_CAUSES_OF_CALL.get(process.names[calls.name[row]].kind, ())):
-            blamed[cause][sample.place] += 1
+        for cause in touched.intersection(_CAUSES_OF_CALL.get(kind, ())):
+            # One long wait for a busy GPU must not outweigh many short ones.
+            blamed[cause][sample.place] += not is_again if cause == "synchronization" else sample.weight
 
 
 def _with_workers_lines(

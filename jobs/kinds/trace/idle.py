@@ -7,8 +7,10 @@ from typing import NamedTuple
 from gpudoctor.jobs.kinds.trace.recording import Column, Name, Recording, TracedProcess, column, lane_parts
 from gpudoctor.jobs.timeline import CAUSES
 
-LONG_NS = 500_000
+LONG_NS = 200_000
 """Less time than this between two calls is what a framework takes to launch a kernel."""
+_STALL_NS = 500_000
+"""No launch takes this long by itself, and no GPU to start what is queued."""
 LARGE_BYTES = 64 << 10
 """The cost of a smaller copy is the wait for it, and not its bytes."""
 CAUSE_NAMES = list(CAUSES)
@@ -52,7 +54,7 @@ class _Host:
             kind = kinds[name]
             if kind == "sync":
                 self.wait_ends.append(end)
-            elif kind == "launch" and end - start >= LONG_NS:
+            elif kind == "launch" and end - start >= _STALL_NS:
                 self._add(max(start, latest), end, _SLOW_LAUNCH)
             elif kind in ("allocation", "loading"):
                 self._add(max(start, latest), end, ALLOCATION if kind == "allocation" else LOADING)
@@ -104,7 +106,7 @@ def find_idle(recording: Recording, begin: int, end: int) -> Idle:
             add(start, low, cause, owner)
             add(low, start := high, own_cause, owner)
         add(start, submitted, cause, owner)
-        add(submitted, end, HELD_UP if end - submitted >= LONG_NS else cause, owner)
+        add(submitted, end, HELD_UP if end - submitted >= _STALL_NS else cause, owner)
 
     # Of two causes, the later in CAUSES is the more specific.
     busy_until, before, owner = begin, LAUNCHES, 0

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpudoctor.diagnosis.kernel_names import instance_name, short_names
+from gpudoctor.diagnosis.kernel_names import short_names
 from gpudoctor.jobs.kinds.trace.recording import PythonSite, Recording, Samples, TracedProcess, lane_parts
 from gpudoctor.jobs.timeline import Phase
 
@@ -49,7 +49,7 @@ def _label(what: str, pid: int, tid: int, name: str) -> str:
 def _operations(recording: Recording) -> Iterator[str]:
     for index, title in enumerate(recording.gpus, 1):
         yield _label("process", _PHASES_PID + index, 0, f"GPU {title}")
-    kernels = {text: instance_name(text) for kind, text in recording.names if kind == "kernel"}
+    kernels = recording.kernel_names
     labels = short_names(kernels.values())  # Each event repeats its name.
     openings = [
         _opening(labels[kernels[text]], "kernel")

@@ -1,5 +1,6 @@
 """Tells start-up and warm-up from the steady state."""
 
+import heapq
 import itertools
 import operator
 from bisect import bisect_left
@@ -11,9 +12,8 @@ from gpudoctor.jobs.kinds.trace.recording import Recording, column, lane_parts
 STEADY = "steady state"
 ONCE = "GPU work"
 _FEWEST_REPEATS = 3
-_LONGEST_GAP_NS = 1_000_000
-"""Work is measured in the GPU's time and at most this much before each operation: compiling is none."""
-_LONG_STAGE_NS = 250_000_000
+_STALLS = 2
+"""So many of a stage's longest gaps may be one-time costs, and do not count toward its length."""
 
 
 class Stretch(NamedTuple):
@@ -22,12 +22,13 @@ class Stretch(NamedTuple):
     end: int
 
 
-def split_run(recording: Recording, begin: int, end: int | None) -> list[Stretch]:
-    """`end` is None where the recording ended before the program did."""
+def split_run(recording: Recording, begin: int, end: int, *, has_ended: bool) -> list[Stretch]:
+    """`has_ended` says that the program ended at `end`, and not only the recording."""
     operations = recording.operations
     first, last = operations.start[0], max(operations.end)
+    begin, last = min(begin, first), last if has_ended else max(last, end)
     if any("earlier-work" in process.status for process in recording.processes):
-        stretches = [Stretch(STEADY, first, last)]
+        stretches = [Stretch(STEADY, begin, last)]
     elif (warm := _end_of_warm_up(recording)) is None:
         stretches = [Stretch("start-up", begin, first), Stretch(ONCE, first, last)]
     else:
@@ -36,7 +37,7 @@ def split_run(recording: Recording, begin: int, end: int | None) -> list[Stretch
             Stretch("warm-up", first, warm),
             Stretch(STEADY, warm, last),
         ]
-    stretches.append(Stretch("shutdown", last, end or last))
+    stretches.append(Stretch("shutdown", last, end))
     return [each for each in stretches if each.end > each.start or each.name in (STEADY, ONCE)]
 
 
@@ -45,24 +46,24 @@ def _end_of_warm_up(recording: Recording) -> int | None:
     operations = recording.operations
     count = len(operations.name)
     first_rows = dict(zip(reversed(operations.name), range(count - 1, -1, -1), strict=True)).values()
-    novel = sorted({0, *first_rows, *(row for row in _rows_after_loading(recording) if row < count)})
+    novel = sorted({*first_rows, *(row for row in _rows_after_loading(recording) if row < count)})
     ends = column(itertools.accumulate(operations.end, max))
-    steps = map(operator.sub, itertools.islice(ends, 1, None), ends)
-    lengths = map(operator.sub, itertools.islice(operations.end, 1, None), operations.start[1:])
-    work = column(itertools.accumulate(map(min, steps, map(_LONGEST_GAP_NS.__add__, lengths)), initial=0))
-    longest = 0
+    # Uploading a model's weights repeats too, and is no loop. A program may have no kernels, though.
+    loops = {number for number, name in enumerate(recording.names) if name.kind == "kernel"}
+    lengths, repeats = {}, {}
     for row, following in itertools.pairwise([*novel, count]):
-        stage, left = work[following - 1] - work[row], work[-1] - work[row]
-        is_long = 3 * stage >= left or (stage >= _LONG_STAGE_NS and 20 * stage >= work[-1])
+        gaps = map(operator.sub, operations.start[row + 1 : following], ends[row : following - 1])
+        stalls = sum(max(gap, 0) for gap in heapq.nlargest(_STALLS, gaps))
+        lengths[row] = ends[following - 1] - ends[row] - stalls
+        uses = Counter(operations.name[row:following]).items()
+        repeats[row] = any(times >= _FEWEST_REPEATS and (name in loops or not loops) for name, times in uses)
+    whole = left = sum(lengths.values())
+    longest = 0
+    for row, length in lengths.items():
         # The last of many stages alike, as in a test suite, is no steady state.
-        stands_out = 4 * left >= work[-1] or stage >= 2 * longest
-        if (
-            is_long
-            and stands_out
-            and max(Counter(operations.name[row:following]).values()) >= _FEWEST_REPEATS
-        ):
+        if repeats[row] and (5 * length >= whole or (3 * length >= left and length >= 2 * longest)):
             return ends[row]
-        longest = max(longest, stage)
+        left, longest = left - length, max(longest, length * repeats[row])
     return None
 
 

@@ -3,17 +3,20 @@
 A run has millions of records, so they stay in columns of numbers. Times count from the program's start.
 """
 
+import functools
 import itertools
 import operator
 import os
 import re
 from array import array
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from gpudoctor.diagnosis.kernel_names import distinct_names
 from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS
 from gpudoctor.jobs.processes import ProcessFiles, key_value_lines, read_start
 
@@ -118,6 +121,12 @@ class Recording:
     """By start. Its correlation is when the call that submitted it returned, or 0. See `lane_parts`."""
     loader_workers: list[Samples] = field(default_factory=list)
 
+    @functools.cached_property
+    def kernel_names(self) -> dict[str, str]:
+        """By symbol."""
+        symbols = (text for kind, text in self.names if kind == "kernel" and text != OTHER_KERNELS)
+        return distinct_names(symbols) | {OTHER_KERNELS: OTHER_KERNELS}
+
 
 def lane_parts(lane: int) -> tuple[int, int, int]:
     """An operation's process and GPU, as indices in the recording's lists, and its stream."""
@@ -138,13 +147,13 @@ def read_recording(files: ProcessFiles, began_ns: int, wall_ns: int, *, is_cut: 
         process.lost = sum(
             int(count) for key, count in status_lines if key == "dropped" and count.isdecimal()
         )
-        process.samples = _read_samples(path, began_ns, calls.lane)
+        process.samples = _read_samples(path, began_ns, calls)
         operations = _match_with_calls(process, operations, -began_ns, wall_ns, is_cut=is_cut)
         _add_operations(recording, process, operations, names)
     recording.names, recording.operations = list(names), recording.operations.by_start()
     traced = {process.pid for process in recording.processes}
     others = (
-        _read_samples(path, began_ns, ()) for found, path in files.each("sites") if found.pid not in traced
+        _read_samples(path, began_ns, None) for found, path in files.each("sites") if found.pid not in traced
     )
     workers = (each for each in others if each and any(site.caller_file for site in each.sites))
     recording.loader_workers = list(itertools.islice(workers, _MOST_LOADER_WORKERS))
@@ -183,21 +192,38 @@ def _read_records(path: Path, most: int, began_ns: int, name_count: int) -> Reco
     return records
 
 
-def _read_samples(path: Path, began_ns: int, calling_threads: Sequence[int]) -> Samples | None:
+def _read_samples(path: Path, began_ns: int, calls: Records | None) -> Samples | None:
     times, threads, numbers = _read_columns(path.with_suffix(".samples"), 3, RECORD_LIMIT)
     if not times:
         return None
     lines = (line.split("\t")[: len(PythonSite._fields)] for line in _lines(path.with_suffix(".sites")))
     sites = [PythonSite(), *itertools.starmap(PythonSite, lines)]
-    # The main thread is in every round of samples. It stands in where only native threads use the GPU.
-    sampled, calls = Counter(threads), Counter(calling_threads)
-    chosen = max(sampled, key=lambda thread: (calls[thread], sampled[thread], thread == threads[0]))
+    rounds: defaultdict[int, list[int]] = defaultdict(list)
+    for time, thread in zip(times, threads, strict=True):
+        rounds[thread].append(time - began_ns)
+    chosen = _leading_thread(rounds, calls)
     rows = [row for row, thread in enumerate(threads) if thread == chosen and 0 <= times[row] < 1 << 62]
     return Samples(
         column(times[row] - began_ns for row in rows),
         column(numbers[row] if 0 <= numbers[row] < len(sites) else 0 for row in rows),
         sites,
     )
+
+
+def _leading_thread(times: dict[int, list[int]], calls: Records | None) -> int:
+    """The one with most calls, of those that were in Python throughout them. PyTorch's autograd is not."""
+    main = max(times, key=lambda thread: len(times[thread]))  # It is in every round of samples.
+    if calls:
+        first = dict(zip(reversed(calls.lane), reversed(calls.start), strict=True))
+        last = dict(zip(calls.lane, calls.end, strict=True))
+        for thread, _ in Counter(calls.lane).most_common():
+            own, possible = (
+                bisect_left(each, last[thread]) - bisect_left(each, first[thread])
+                for each in (times.get(thread, []), times[main])
+            )
+            if own > 0.9 * possible:
+                return thread
+    return main
 
 
 def _match_with_calls(

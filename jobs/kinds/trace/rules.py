@@ -7,12 +7,12 @@ from typing import NamedTuple
 from gpudoctor.diagnosis.catalog import doctor
 from gpudoctor.jobs.decision.assessment import Assessment, Conclusion
 from gpudoctor.jobs.decision.steps import assess_step
-from gpudoctor.jobs.formats.text import host_place, kernel_time, percent_of
+from gpudoctor.jobs.formats.text import host_place, kernel_time
 from gpudoctor.jobs.kinds.trace import TRACE, window_of
 from gpudoctor.jobs.kinds.trace.recording import RECORD_LIMIT
 from gpudoctor.jobs.record import JobRecord, StepRecord
 from gpudoctor.jobs.timeline import CAUSES, Phase, Timeline
-from gpudoctor.text import plural
+from gpudoctor.text import percent_of, plural
 
 TRACE_FILE = "trace.json"
 _MOST_LOST = 0.01
@@ -21,6 +21,7 @@ _NOTABLE_NS = 500_000_000
 """Any program takes nearly this long to start CUDA."""
 _NO_FAULTS = "Whether the results are right: a trace looks for no faults."
 _WITHOUT_PROFILER = "Turn the program's own profiler off: CUPTI serves one at a time."
+_UNWRITTEN_FIX = "Free some space for the job directory, and do not close descriptors that you did not open."
 _WINDOW = "Choose the seconds that matter, and end the program after them: --window 60:70 --stop-after-window"
 
 
@@ -34,6 +35,9 @@ class ProcessCoverage(NamedTuple):
 
 @dataclass
 class Traced:
+    begin_s: float
+    end_s: float
+    """The window, which ends shortly before the timeout at the latest."""
     timeline: Timeline | None = None
     """None if no kernel or copy was recorded."""
     processes: list[ProcessCoverage] = field(default_factory=list)
@@ -41,6 +45,10 @@ class Traced:
     is_full: bool = False
     refused_a_profiler: bool = False
     why_no_file: str | None = None
+
+    def is_cut(self, step: StepRecord) -> bool:
+        """Whether the recording ended before the program did."""
+        return self.is_full or step.duration_s > self.end_s or step.exit.cut_by is not None
 
 
 def assess(record: JobRecord) -> Assessment:
@@ -115,9 +123,7 @@ def _objections(record: JobRecord, traced: Traced) -> Iterator[Conclusion]:
             yield Conclusion("error", "tool-failed", message, suggestion=doctor("trace"))
         elif "unwritten" in status:
             message = f"The records of {label} could not all be written."
-            yield Conclusion(
-                "inconclusive", "partly-checked", message, "Free some space for the job directory."
-            )
+            yield Conclusion("inconclusive", "partly-checked", message, _UNWRITTEN_FIX)
     lost, launches = (
         sum(each.lost for each in traced.processes),
         sum(each.launches for each in traced.processes),
@@ -147,7 +153,7 @@ def _objections(record: JobRecord, traced: Traced) -> Iterator[Conclusion]:
 
 
 def _gaps(record: JobRecord, step: StepRecord, traced: Traced) -> Iterator[str]:
-    begin_s, end_s = window_of(record.spec)
+    begin_s, end_s = traced.begin_s, traced.end_s
     if begin_s:
         yield f"The first {begin_s:g} s (--window)."
     if traced.is_full and traced.timeline:
@@ -158,7 +164,8 @@ def _gaps(record: JobRecord, step: StepRecord, traced: Traced) -> Iterator[str]:
         )
     elif end_s < step.duration_s:
         stopped = "; the program was then stopped" if step.exit.cut_by == "enough" else ""
-        yield f"Anything after {end_s:g} s (--window){stopped}."
+        option = "--window" if end_s == window_of(record.spec)[1] else "shortly before --timeout"
+        yield f"Anything after {end_s:g} s ({option}){stopped}."
     for label, status, _, lost, unfinished in traced.processes[:20]:
         if lost:
             yield f"{plural(lost, 'record')} of {label} were lost, and their time is read as idle."
@@ -166,6 +173,6 @@ def _gaps(record: JobRecord, step: StepRecord, traced: Traced) -> Iterator[str]:
             yield f"The last moments of {label}, which ended before it could write its last records."
         if "replaced" in status:
             yield f"What {label} did before it started another program in its place."
-        if unfinished and not (traced.is_full or end_s < step.duration_s or step.exit.cut_by):
+        if unfinished and not traced.is_cut(step):
             work = plural(unfinished, "kernel or copy", "kernels or copies")
             yield f"{work} that had not finished when {label} ended."

@@ -33,11 +33,11 @@ _REFUSED_PROFILER = b"CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
 
 
 def observe(job: JobContext) -> None:
-    step, traced = StepRecord(TRACE.name, job.command, KIND.name), Traced()
-    env = _recorder_environment(job)
     begin_s, end_s = window_of(job.spec)
     # A program that reaches the timeout then leaves a whole recording.
     end_s = min(end_s, max(job.spec.timeout - WRITING_S, (begin_s + job.spec.timeout) / 2), _LONGEST_WINDOW_S)
+    step, traced = StepRecord(TRACE.name, job.command, KIND.name), Traced(begin_s, end_s)
+    env = _recorder_environment(job)
 
     def notice_other_profiler(chunk: bytes) -> None:
         traced.refused_a_profiler |= _REFUSED_PROFILER in step.output_tail + chunk
@@ -58,8 +58,7 @@ def observe(job: JobContext) -> None:
         traced.is_full = (
             room.is_file() and int.from_bytes(read_start(room)[:8], sys.byteorder, signed=True) <= 0
         )
-        is_cut = traced.is_full or step.duration_s > end_s or step.exit.cut_by is not None
-        _read_trace(job, traced, began_ns, round(step.duration_s * 1e9), is_cut=is_cut)
+        _read_trace(job, step, traced, began_ns)
     job.record.facts.append(traced)
 
 
@@ -93,8 +92,8 @@ def _has_written(job: JobContext, since_window_s: float) -> bool:
     return since_window_s > _LONGEST_WRITING_S or all(b"finished yes" in status for status in statuses)
 
 
-def _read_trace(job: JobContext, traced: Traced, began_ns: int, wall_ns: int, *, is_cut: bool) -> None:
-    files = job.process_files()
+def _read_trace(job: JobContext, step: StepRecord, traced: Traced, began_ns: int) -> None:
+    files, wall_ns = job.process_files(), round(step.duration_s * 1e9)
     files.read_common()
     recording = read_recording(files, began_ns, wall_ns, is_cut=traced.is_full)
     traced.processes = [
@@ -105,9 +104,13 @@ def _read_trace(job: JobContext, traced: Traced, began_ns: int, wall_ns: int, *,
         return
     kernels = [name.text for name in recording.names if name.kind == "kernel"]
     lines = Lines(functools.partial(resolve_frames, job), job.short_path, kernels)
-    begin_ns = round(window_of(job.spec)[0] * 1e9)
-    traced.timeline = timeline = analyze(recording, lines, begin_ns, None if is_cut else wall_ns)
-    timeline.is_whole = not (is_cut or begin_ns)
+    has_ended = not traced.is_cut(step)
+    begin_ns, end_ns = round(traced.begin_s * 1e9), min(wall_ns, round(traced.end_s * 1e9))
+    is_in_doubt = any(each.unfinished or "finished" not in each.status for each in recording.processes)
+    if not has_ended and (traced.is_full or is_in_doubt):
+        end_ns = begin_ns  # What follows the last record is not known to be idle.
+    traced.timeline = timeline = analyze(recording, lines, begin_ns, end_ns, has_ended=has_ended)
+    timeline.is_whole = has_ended and not begin_ns
     _add_sources(job, timeline)
     path = job.directory.path / TRACE_FILE
     try:

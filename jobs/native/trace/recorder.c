@@ -13,7 +13,7 @@
 #include "cupti_library.h"
 
 enum { BUFFER_BYTES = 1 << 20, BUFFER_LIMIT = 128, CALL_ID_LIMIT = 4096 };
-enum { STACK_EVERY_NS = 500000, FLUSH_EVERY_NS = 250000000, DRAIN_NS = 1000000000 };
+enum { STACK_EVERY_NS = 500000, HOST_WORK_NS = 200000, FLUSH_EVERY_NS = 250000000, DRAIN_NS = 1000000000 };
 /* Work that was queued when the room ran out is still recorded, up to this many records. */
 enum { OVERDRAFT = 1 << 17 };
 static const int RECORD_KINDS[] = {KERNEL_RECORD, COPY_RECORD, PEER_COPY_RECORD, MEMSET_RECORD};
@@ -33,25 +33,33 @@ static uint64_t now(void) {
     return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
-static void write_stack(const void *key, size_t size) {
-    void *const *frames = key;
-    dprintf(names_file, "stack");
-    for (size_t i = 0, offset; i < size / sizeof *frames; ++i) {
+/* dladdr takes the loader's lock, whose holder may be in a CUDA call. So it runs outside of our own locks. */
+static int64_t current_stack(void) {
+    static _Atomic int is_full;
+    void *frames[FRAME_LIMIT];
+    size_t count = backtrace(frames, FRAME_LIMIT), size = count * sizeof *frames;
+    int64_t number = name_number(frames, size, NULL, 0);
+    if (number || is_full) return number;
+    char line[NAME_BYTES] = "stack";
+    for (size_t i = 0, offset, used = strlen(line); i < count && used < sizeof line; ++i) {
         Dl_info symbol;
         const char *module = module_offset(frames[i], &symbol, &offset);
         if (module && !is_launch_layer(&symbol))
-            dprintf(names_file, "\t%zx %.*s", offset, (int)strcspn(module, "\t\n"), module);
+            used += snprintf(line + used, sizeof line - used, "\t%zx %s", offset, module);
     }
-    dprintf(names_file, "\n");
+    number = name_number(frames, size, line, NAME_LIMIT / 4);
+    is_full = !number;
+    return number;
 }
 
-/* By time, so that a long call, and one after long work on the host, always has its stack. */
-static int64_t sampled_stack(uint64_t time) {
-    static __thread uint64_t latest;
-    void *frames[FRAME_LIMIT];
-    if (!takes_stacks || time - latest < STACK_EVERY_NS) return 0;
-    latest = time;
-    return name_number(frames, backtrace(frames, FRAME_LIMIT) * sizeof *frames, write_stack, NAME_LIMIT / 4);
+/* By time, so that a long call always has its stack. So does one after long work on the host. */
+static int64_t sampled_stack(uint64_t start, uint64_t end) {
+    static __thread uint64_t latest_stack, latest_call;
+    int is_due = end - latest_stack >= STACK_EVERY_NS || start - latest_call >= HOST_WORK_NS;
+    latest_call = end;
+    if (!takes_stacks || !is_due) return 0;
+    latest_stack = end;
+    return current_stack();
 }
 
 static void end_window_if_full(uint64_t time) {
@@ -73,7 +81,8 @@ static void on_call(void *unused, int domain, uint32_t id, const struct call_dat
     if (end < window_start || start > window_end || id >= CALL_ID_LIMIT) return;
     if (!call_names[id] && !cupti.GetCallbackName(domain, id, &name)) call_names[id] = named("call", name);
     int64_t correlation = call->result && *call->result ? 0 : call->correlation;
-    add_record(&calls, (struct record){start, end, call_names[id], correlation, pthread_self(), sampled_stack(end)});
+    add_record(&calls, (struct record){start, end, call_names[id], correlation, pthread_self(),
+                                       sampled_stack(start, end)});
 }
 
 static int64_t copy_name(const struct activity *copy) {
@@ -122,7 +131,8 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     for (struct activity *each = NULL; used && !cupti.ActivityGetNextRecord(buffer, used, &each);)
         for (size_t i = 0; i < sizeof RECORD_KINDS / sizeof *RECORD_KINDS; ++i)
             if (each->kind == RECORD_KINDS[i]) take_activity(each);
-    if (!cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) && dropped) say_status("dropped %zu\n", dropped);
+    if (!cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) && dropped)
+        say_status("dropped %zu\n", dropped);
     buffers_out -= buffer != NULL;
     free(buffer);
 }
@@ -160,7 +170,8 @@ static void *flush_regularly(void *unused) {
     pthread_mutex_lock(&flush_lock);
     if (recording_pid) {
         enable_calls(0);
-        for (size_t i = 0; i < sizeof RECORD_KINDS / sizeof *RECORD_KINDS; ++i) cupti.ActivityDisable(RECORD_KINDS[i]);
+        for (size_t i = 0; i < sizeof RECORD_KINDS / sizeof *RECORD_KINDS; ++i)
+            cupti.ActivityDisable(RECORD_KINDS[i]);
     }
     pthread_mutex_unlock(&flush_lock);
     flush(1);

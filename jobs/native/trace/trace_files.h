@@ -18,7 +18,7 @@ enum { NAME_LIMIT = 1 << 15, NAME_BYTES = 1 << 13, BUFFERED_RECORDS = 2048 };
 
 struct record {
     int64_t start, end, name, correlation;
-    int64_t lane;   /* A call's thread. An operation's device, above its stream's 32 bits. */
+    int64_t lane; /* A call's thread. An operation's device, above its stream's 32 bits. */
     int64_t detail; /* The name of a call's stack, or 0. An operation's bytes. */
 };
 
@@ -30,13 +30,16 @@ struct record_file {
 
 static struct record_file calls = {.lock = PTHREAD_MUTEX_INITIALIZER};
 static struct record_file operations = {.lock = PTHREAD_MUTEX_INITIALIZER};
-static int status_file, names_file;
+static int names_file;
 static int64_t *room; /* How many more records the job takes. Its processes share the count. */
 
+/* Opened each time, so that it can also say that the program closed the other files. */
 __attribute__((format(printf, 1, 2))) static void say_status(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vdprintf(status_file, format, arguments);
+    int file = open_process_file("status");
+    vdprintf(file, format, arguments);
+    close(file);
     va_end(arguments);
 }
 
@@ -47,8 +50,9 @@ static int open_emptied(const char *suffix) {
 }
 
 static int open_trace_files(void) {
-    status_file = open_process_file("status");
-    if (lseek(status_file, 0, SEEK_END) > 0 && ftruncate(status_file, 0) == 0) say_status("replaced yes\n");
+    int status = open_process_file("status");
+    if (lseek(status, 0, SEEK_END) > 0 && ftruncate(status, 0) == 0) say_status("replaced yes\n");
+    close(status);
     record_command();
     names_file = open_emptied("names");
     calls.descriptor = open_emptied("calls");
@@ -91,24 +95,22 @@ struct name {
     int64_t number;
 };
 
-typedef void name_writer(const void *key, size_t size);
-
 static int by_key(const void *left, const void *right) {
     const struct name *one = left, *other = right;
     return one->size == other->size ? memcmp(one->key, other->key, one->size) : one->size < other->size ? -1 : 1;
 }
 
-/* The number of `key`, whose line `describe` writes at its first use. 0 once there are `limit` names. */
-static int64_t name_number(const void *key, size_t size, name_writer *describe, int64_t limit) {
+/* The number of `key`, or 0. With a `line` for it, a new key is added unless there are `limit` names. */
+static int64_t name_number(const void *key, size_t size, const char *line, int64_t limit) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static void *names;
     static int64_t count;
     pthread_mutex_lock(&lock);
     struct name **found = tfind(&(struct name){key, size, 0}, &names, by_key);
-    struct name *added = found || count >= limit ? NULL : malloc(sizeof *added + size);
+    struct name *added = found || !line || count >= limit ? NULL : malloc(sizeof *added + size);
     if (added) {
         *added = (struct name){memcpy(added + 1, key, size), size, ++count};
-        describe(key, size);
+        dprintf(names_file, "%.*s\n", (int)strcspn(line, "\n"), line);
         found = tsearch(added, &names, by_key);
     }
     int64_t number = found ? (*found)->number : 0;
@@ -116,10 +118,8 @@ static int64_t name_number(const void *key, size_t size, name_writer *describe, 
     return number;
 }
 
-static void write_text(const void *key, size_t size) { dprintf(names_file, "%.*s\n", (int)size, (const char *)key); }
-
 static int64_t named(const char *kind, const char *text) {
     char line[NAME_BYTES];
     snprintf(line, sizeof line, "%s\t%s", kind, text);
-    return name_number(line, strcspn(line, "\n"), write_text, NAME_LIMIT);
+    return name_number(line, strlen(line), line, NAME_LIMIT);
 }

@@ -139,6 +139,46 @@ def test_without_a_loop_there_is_no_steady_state(stages):
     assert (timeline.main_phase, timeline.main.gpu_busy_ns) == ("GPU work", timeline.gpu_busy_ns)
 
 
+def test_an_upload_and_a_compilation_before_the_loop_are_warm_up():
+    program = Program()
+    for _ in range(300):
+        program.launch("to the GPU", 50_000, kind="pageable", size=50 << 20)
+        program.sync()
+    program.call("loading", 30_000_000)
+    for _ in range(500):
+        program.launch("gemm", 20_000)
+    assert advice(program) == ["dominant-kernel"]
+
+
+def test_a_starved_loop_before_a_busy_one_is_no_warm_up():
+    program = loop(200, kernel=500, host=50_000)
+    for _ in range(2000):
+        program.launch("evaluate", 4000)
+    assert advice(program) == ["host-work", "dominant-kernel"]
+
+
+def test_short_work_on_the_host_is_not_blamed_on_the_synchronization_before_it():
+    assert advice(loop(500, kernel=50, host=450))[0] == "host-work"
+
+
+@pytest.mark.parametrize("every", [1, 1000])
+def test_allocation_is_blamed_only_when_it_recurs(every):
+    program = Program()
+    for step in range(1, 20):
+        program.launch("main", 100)
+        program.sync()
+        if step % every == 5 % every:
+            program.call("allocation", 9000)
+    assert ("allocation" in advice(program)) == (every == 1)
+
+
+def test_the_idle_edges_of_a_window_count():
+    recording = loop(100).recording()
+    recording.processes[0].status["earlier-work"] = "yes"
+    timeline = analyze(recording, Lines(list, str, []), 0, 3 * 10**9, has_ended=False)
+    assert (timeline.main.wall_ns, timeline.advice[0].id) == (3 * 10**9, "host-work")
+
+
 def test_a_collective_is_not_offered_to_ncu_and_each_gpu_has_its_figure():
     program = Program()
     for _ in range(10):
@@ -199,3 +239,55 @@ def test_a_slower_program_does_not_pass_because_both_windows_are_equally_long():
 def test_a_trace_that_proves_nothing_never_passes():
     failed = Result(kind="trace", verdict="inconclusive", reason="no-kernels", message="None ran.")
     assert diff_traces(traced(loop(20)), failed, 5).verdict == "inconclusive"
+
+
+def test_a_slower_step_does_not_pass_because_warm_up_took_more_of_the_steps():
+    def run(recompilations, host):
+        program = Program()
+        for step in range(100):
+            if step % 5 == 0 and step <= 5 * recompilations:
+                program.call("loading", 2_000_000)
+            program.now += host
+            program.launch("gemm", 10_000)
+            program.sync()
+        return traced(program)
+
+    assert [diff_traces(run(0, 0), run(8, host), 5).verdict for host in (4000, 0)] == [
+        "findings",
+        "inconclusive",
+    ]
+
+
+def test_steady_states_of_different_stages_are_not_compared():
+    def run(length):
+        program = Program()
+        for name, count, each in (("prepare", 26, length), ("gemm", 101, 10_000)):
+            for _ in range(count):
+                program.launch(name, each)
+        return traced(program)
+
+    assert diff_traces(run(9900), run(10_100), 5).verdict == "inconclusive"
+
+
+def test_windows_whose_steps_launch_other_numbers_of_kernels_do_not_pass():
+    def run(layers, steps):
+        program = Program()
+        for _ in range(steps):
+            for name in ["attention", "mlp", "norm"] * layers + ["loss"]:
+                program.launch(name, 100)
+        return traced(program, is_whole=False)
+
+    assert diff_traces(run(4, 200), run(8, 100), 5).verdict == "inconclusive"
+
+
+def test_many_kernels_that_each_add_little_and_a_slower_start_do_not_pass():
+    def run(length, start=0):
+        program = Program()
+        program.now += start
+        for step in range(3000):
+            program.now += 500
+            program.launch(f"kernel_{step % 300}", length)
+        return traced(program)
+
+    assert "kernels together" in diff_traces(run(100), run(120), 5).message
+    assert diff_traces(run(100), run(100, 5_000_000), 5).verdict == "inconclusive"

@@ -170,6 +170,50 @@ def test_a_child_forked_after_cuda_began_writes_nothing_twice(trace):
     assert (result["verdict"], counts(result)) == ("clean", {"blur<4>": 10})
 
 
+def test_python_work_that_is_shorter_than_the_switch_interval_is_seen(trace):
+    result = trace("""
+        def tokenize(until):
+            while time.perf_counter() < until: pass
+        gpu.gpu_start()
+        for _ in range(200):
+            tokenize(time.perf_counter() + 0.003)
+            work(1)
+    """)
+    assert f"app.py:{FIRST_LINE + 1} in tokenize" in result["timeline"]["advice"][0]["message"]
+
+
+@pytest.mark.parametrize(("main_waits", "line"), [(True, 9), (False, 7)])
+def test_the_line_is_that_of_the_thread_that_leads_the_loop(trace, main_waits, line):
+    """A pool's thread stands in for PyTorch's autograd, which makes most calls and is seldom in Python."""
+    result = trace(f"""
+        from concurrent.futures import ThreadPoolExecutor
+        gpu.gpu_start(); work(1); pool = ThreadPoolExecutor(1)
+        def backward():
+            work(20)
+        def serve():
+            for _ in range(8):
+                work(20)
+                time.sleep(0.05)
+        for _ in range(8 * {main_waits}):
+            time.sleep(0.05)
+            work(1); pool.submit(backward).result()
+        {main_waits} or pool.submit(serve).result()
+    """)
+    assert result["timeline"]["advice"][0]["host_line"] == FIRST_LINE + line
+
+
+def test_the_program_keeps_its_signals_its_collector_and_its_own_switch_interval(trace):
+    result = trace("""
+        import gc, pickle, signal
+        gpu.gpu_start(); work(); sys.setswitchinterval(0.1); gc.disable()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        os.kill(os.getpid(), signal.SIGTERM); time.sleep(0.1); signal.sigwait([signal.SIGTERM])
+        assert pickle.loads(pickle.dumps(os._exit)) is os._exit
+        assert not gc.isenabled() and sys.getswitchinterval() > 0.09
+    """)
+    assert result["verdict"] == "clean", result["message"]
+
+
 def test_launches_into_a_graph_are_not_missed(trace):
     result = trace("gpu.gpu_start(); gpu.gpu_capture(1); work(50); gpu.gpu_capture(0); work()")
     assert (result["verdict"], counts(result)) == ("clean", {"blur<4>": 5})
@@ -187,6 +231,7 @@ def test_launches_into_a_graph_are_not_missed(trace):
             "gpu.gpu_start(); work(); gpu.gpu_give_records_to_another_profiler(); work(6)",
             *("inconclusive", "partly-checked", "lacks 6 records, of 11 launches"),
         ),
+        ("gpu.gpu_start(); os.closerange(3, 4096); work()", "inconclusive", "partly-checked", "written"),
         ("os.environ['CUPTI_VERSION'] = '140000'; gpu.gpu_start()", "error", "tool-failed", "newer than"),
     ],
 )

@@ -8,11 +8,15 @@ It is a thread, since a signal would interrupt the program's system calls.
 
 from __future__ import annotations
 
-import _thread
 import atexit
 import contextlib
+import gc
 import os
 import sys
+
+# Taken now, since gevent replaces these, and tests mock them.
+from _signal import SIG_SETMASK, pthread_sigmask, valid_signals  # type: ignore[import-not-found]
+from _thread import allocate_lock, get_ident, start_new_thread
 from array import array
 from os import close, ftruncate, getpid, write
 from time import monotonic_ns, sleep
@@ -27,6 +31,8 @@ _FIRST_INTERVAL_S = 0.004
 _SAMPLES_PER_INTERVAL = 25_000
 """After so many the interval doubles, which bounds the file however long the program runs."""
 _WRITE_EVERY_NS = 250_000_000
+_SWITCH_INTERVALS_S = (0.005, 0.00019)
+"""Python's default, and ours."""
 _SITE_LIMIT = 20_000
 _USERS = "user"
 _PARTS_OF_PATHS = {
@@ -49,20 +55,28 @@ class _Roles(dict):  # type: ignore[type-arg]
 
 class _Sampler:
     def __init__(self) -> None:
-        self._main_thread = _thread.get_ident()
+        self._main_thread = get_ident()
         self._begin, self._end = map(int, os.environ["GPUDOCTOR_TRACE_WINDOW"].split())
         self._roles = _Roles()
         self._sites: dict[tuple[object, ...], int] = {}
         self._new_sites: list[str] = []
         self._samples = array("q")
         self._count = 0
-        self._writing = _thread.allocate_lock()
+        self._other_threads: dict[int, int] = {}
+        self._contended_at = 0
+        self._writing = allocate_lock()
         self._pid = getpid()
         for suffix in ("sites", "samples"):
             file = open_process_file(suffix)
             ftruncate(file, 0)  # After an exec, it holds another program's numbers.
             close(file)
-        _thread.start_new_thread(self._run, ())
+        before = pthread_sigmask(
+            SIG_SETMASK, valid_signals()
+        )  # The program's signals are not for this thread.
+        try:
+            start_new_thread(self._run, ())
+        finally:
+            pthread_sigmask(SIG_SETMASK, before)
 
     def write(self) -> None:
         if self._pid != getpid() or not self._writing.acquire(timeout=1):
@@ -85,16 +99,29 @@ class _Sampler:
             while now < self._end:
                 sleep(_FIRST_INTERVAL_S * 2 ** (self._count // _SAMPLES_PER_INTERVAL))
                 now = monotonic_ns()
-                self._sample(now)
+                # A collection would run the program's finalizers here, and can deadlock Python 3.11.
+                collects = gc.isenabled()
+                gc.disable()
+                try:
+                    self._sample(now)
+                finally:
+                    if collects:
+                        gc.enable()
+                _hurry_gil(now - self._contended_at > _WRITE_EVERY_NS)
                 if now - written_at > _WRITE_EVERY_NS:
                     written_at = now
                     self.write()
+            _hurry_gil(False)
             self.write()
 
     def _sample(self, now: int) -> None:
-        for thread, frame in sys._current_frames().items():
-            if frame.f_code is self._sample.__code__:
-                continue
+        frames = sys._current_frames()
+        del frames[get_ident()]
+        others = {thread: frame.f_lasti for thread, frame in frames.items() if thread != self._main_thread}
+        if any(self._other_threads.get(thread, at) != at for thread, at in others.items()):
+            self._contended_at = now
+        self._other_threads = others
+        for thread, frame in frames.items():
             activity, own, caller = self._read_stack(frame)
             if own or thread == self._main_thread:
                 site = (activity, *_place(own), *_place(caller)[:2], *_place(frame)[::2])
@@ -123,6 +150,15 @@ class _Sampler:
         return self._sites.get(site, 0)
 
 
+def _hurry_gil(is_alone: bool) -> None:
+    """Python code that runs for less than the switch interval is never sampled.
+
+    Among busy threads the interval shapes the program's speed, and so stays, as does the program's own.
+    """
+    if round(sys.getswitchinterval(), 5) in _SWITCH_INTERVALS_S:
+        sys.setswitchinterval(_SWITCH_INTERVALS_S[is_alone])
+
+
 def _place(frame: FrameType | None) -> tuple[str, int, str]:
     return (frame.f_code.co_filename, frame.f_lineno or 0, frame.f_code.co_name) if frame else ("", 0, "")
 
@@ -149,6 +185,7 @@ def start() -> None:
 
     os.register_at_fork(after_in_child=start_in_child)
     atexit.register(lambda: samplers[0].write())
+    _exit.__module__, _exit.__qualname__ = "os", "_exit"  # For pickle.
     os._exit = _exit  # type: ignore[assignment]
 
 
