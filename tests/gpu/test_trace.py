@@ -60,8 +60,8 @@ def test_a_profiler_within_the_program_is_stated(directory):
 def test_in_an_agents_sandbox(directory, tmp_path):
     with running_fleet(tmp_path) as fleet:
         fleet.start_agent(sandboxed=True, config="share_gpus = true")
-        kind, *words = CASES["sync"].arguments
-        assert_right(CASES["sync"], fleet.json(kind, "--remote", *words, cwd=directory, timeout=170)[1])
+        result = fleet.json("trace", "--remote", "slow.cu", "sync", cwd=directory, timeout=170)[1]
+        assert_right(CASES["sync"], result)
 
 
 @pytest.mark.parametrize("name", ["kernel", "torch-kernel"])

@@ -18,12 +18,12 @@ static const char *const CALLS[] = {
     "cuLaunchKernel",
     "cuMemcpy",
     "cuCtxSynchronize",
-    "cuMemAlloc_v2",
+   
     "cuStreamBeginCapture_v2",
     "cuStreamEndCapture",
-    "cuCtxGetDevice",
+    "cuGraphLaunch",
 };
-enum { LAUNCH = 1, COPY, SYNCHRONIZE, ALLOCATE, BEGIN_CAPTURE, END_CAPTURE, CALL_COUNT = 8, LATENCY_NS = 2000 };
+enum { LAUNCH = 1, COPY, SYNCHRONIZE, BEGIN_CAPTURE, END_CAPTURE, GRAPH, CALL_COUNT, LATENCY_NS = 2000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_CallbackFunc handler;
@@ -141,7 +141,7 @@ static void call(int id, uint64_t until) {
 }
 
 void gpu_synchronize(void) { call(SYNCHRONIZE, busy_until + LATENCY_NS); }
-void gpu_allocate(int length_ns) { call(ALLOCATE, time_ns() + length_ns); }
+void gpu_launch_empty_graph(void) { call(GRAPH, 0); }
 void gpu_capture(int begins) { call((is_capturing = begins) ? BEGIN_CAPTURE : END_CAPTURE, 0); }
 
 /* What goes wrong. */

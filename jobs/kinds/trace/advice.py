@@ -105,7 +105,7 @@ def _on_idle(work: Work, cause: str) -> TimelineAdvice:
             time_ns += _unoverlapped(work, total_time(tiny))
             count = sum(each.count for each in work.kernels)
             mean = kernel_time(total_time(work.kernels) / (count or 1))
-            what = f"The GPU spends its time on and between {plural(count, 'kernel')} of {mean} on average"
+            what = f"Time goes to launching {plural(count, 'kernel')} of {mean} on average"
             fix = _GRAPH_FIX if count > 10 * work.calls["launch"] else fix
         case "synchronization":
             count = max(work.calls["sync"], work.small_copies)

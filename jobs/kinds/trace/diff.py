@@ -67,6 +67,13 @@ def _apply_limit(diff: ProfileDiff, old: Timeline, new: Timeline, limit: float) 
         diff.verdict, diff.message = "findings", f"{slower}: the kernels together."
     elif is_whole and grew(last, _START_UP_VARIES_NS):
         diff.verdict, diff.message = "inconclusive", f"The {new.main_phase} is within the limit. {last}"
+    elif (
+        is_whole
+        and (fewer := _launch_ratio(old.kernels, new.kernels)) > 1
+        and (main.after_ns * fewer > main.before_ns * (1 + limit / 100))
+    ):
+        message = "The second run launches fewer kernels, and is slower for each. Give both the same work."
+        diff.verdict, diff.message = "inconclusive", message
     elif not is_whole and _has_other_mix(old, new):
         message = (
             "A step launches other numbers of kernels in each trace, so only whole runs can be compared."

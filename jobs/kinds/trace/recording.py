@@ -41,6 +41,7 @@ CALL_KINDS = {
 _FIELDS = 6
 _MOST_READ = RECORD_LIMIT * 5 // 4
 _MOST_LOADER_WORKERS = 8
+_MOST_EMPTY_GRAPHS = 10
 _CLOCK_SLACK_NS = 1_000_000_000
 
 
@@ -232,16 +233,24 @@ def _match_with_calls(
     """Counts what is missing, and returns the operations that have times."""
     calls, kinds = process.calls, [name.kind for name in process.names]
     recorded, capturing = set(operations.correlation), 0
-    last = max(recorded, default=0) if is_cut else 1 << 62
+    last, empty_graphs = max(recorded, default=0), 0
     for name, correlation in zip(calls.name, calls.correlation, strict=True):
         kind = kinds[name]
-        if kind == "launch" and correlation and not capturing and correlation <= last:
+        if kind == "launch" and correlation and not capturing and not (is_cut and correlation > last):
             process.launches += 1
-            process.lost += correlation not in recorded
+            if correlation in recorded:
+                continue
+            if "Graph" not in process.names[name].text:
+                process.lost += 1
+            elif correlation > last:
+                empty_graphs += 1
         elif kind == "begin-capture":
             capturing += correlation != 0
         elif kind == "end-capture":
             capturing = max(capturing - 1, 0)
+    # A graph may only allocate, or take a branch that is empty. Many at the end mean that records stopped.
+    if empty_graphs > _MOST_EMPTY_GRAPHS or "finished" not in process.status:
+        process.lost += empty_graphs
     del recorded
     returned = dict(zip(calls.correlation, calls.end, strict=True))
     operations.correlation[:] = column(map(returned.get, operations.correlation, itertools.repeat(0)))

@@ -17,6 +17,8 @@ from gpudoctor.text import percent_of, plural
 TRACE_FILE = "trace.json"
 _MOST_LOST = 0.01
 """Of a trace's launches. The time of a lost kernel would be read as idle."""
+_MOST_OUTSIDE = 10
+"""A run that takes so many times as long as its main phase has its answer elsewhere."""
 _NOTABLE_NS = 500_000_000
 """Any program takes nearly this long to start CUDA."""
 _NO_FAULTS = "Whether the results are right: a trace looks for no faults."
@@ -92,15 +94,16 @@ def _answer(timeline: Timeline) -> Conclusion:
         f"{first.message if first else 'No single cost stands out.'} "
         f"The {main.name} took {kernel_time(main.wall_ns)}, and kernels ran for {share} of it."
     )
-    if 2 * main.wall_ns < timeline.wall_ns:
-        message += f" {_outside(timeline, main)}"
+    if not first or _MOST_OUTSIDE * main.wall_ns < timeline.wall_ns:
+        message = f"{message} {_outside(timeline, main)}".strip()
     if first and first.id == "dominant-kernel":
         return Conclusion("clean", "traced", message, suggestion=timeline.profile, limits=(_NO_FAULTS,))
     return Conclusion("clean", "traced", message, first.fix if first else "", limits=(_NO_FAULTS,))
 
 
 def _outside(timeline: Timeline, main: Phase) -> str:
-    others = [phase for phase in timeline.phases if phase is not main]
+    if not (others := [phase for phase in timeline.phases if phase is not main]):
+        return ""
     names = _listed([each.name for each in others])
     text = f"The other {kernel_time(timeline.wall_ns - main.wall_ns)} went to {names}"
     top = max((row for phase in others for row in phase.host), key=lambda row: row.time_ns, default=None)
@@ -168,7 +171,7 @@ def _gaps(record: JobRecord, step: StepRecord, traced: Traced) -> Iterator[str]:
         yield f"Anything after {end_s:g} s ({option}){stopped}."
     for label, status, _, lost, unfinished in traced.processes[:20]:
         if lost:
-            yield f"{plural(lost, 'record')} of {label} were lost, and their time is read as idle."
+            yield f"{plural(lost, 'lost record')} of {label}, whose time is read as idle."
         if "library" in status and not status.keys() & {"finished", "refused"}:
             yield f"The last moments of {label}, which ended before it could write its last records."
         if "replaced" in status:

@@ -222,6 +222,7 @@ def traced(program, *, is_whole=True):
         (loop(20, small=2), "clean", "small adds"),
         (loop(20, kernel=1200), "findings", "main adds the most"),
         (loop(20, host=600), "findings", "other work on the host"),
+        (loop(10, kernel=1500), "inconclusive", "main saves the most"),
         (loop(20, kernel=500), "clean", "main saves the most"),
     ],
 )

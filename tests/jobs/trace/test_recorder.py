@@ -214,6 +214,12 @@ def test_the_program_keeps_its_signals_its_collector_and_its_own_switch_interval
     assert result["verdict"] == "clean", result["message"]
 
 
+@pytest.mark.parametrize(("at_the_end", "verdict"), [(2, "clean"), (50, "inconclusive")])
+def test_a_graph_need_not_hold_a_kernel(trace, at_the_end, verdict):
+    launches = "[gpu.gpu_launch_empty_graph() for _ in range({})]".format
+    assert trace(f"gpu.gpu_start(); {launches(50)}; work(); {launches(at_the_end)}")["verdict"] == verdict
+
+
 def test_launches_into_a_graph_are_not_missed(trace):
     result = trace("gpu.gpu_start(); gpu.gpu_capture(1); work(50); gpu.gpu_capture(0); work()")
     assert (result["verdict"], counts(result)) == ("clean", {"blur<4>": 5})
@@ -249,7 +255,11 @@ def test_a_few_lost_records_and_a_killed_child_are_stated(trace):
         os.wait(); gpu.gpu_start(); gpu.gpu_drop_records(1); work(200)
     """)
     gaps = " ".join(result["not_checked"])
-    assert (result["verdict"], "1 record of" in gaps, "The last moments of" in gaps) == ("clean", True, True)
+    assert (result["verdict"], "1 lost record of" in gaps, "The last moments of" in gaps) == (
+        "clean",
+        True,
+        True,
+    )
 
 
 def test_another_injected_tool_is_an_error(trace):
