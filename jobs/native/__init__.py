@@ -25,7 +25,7 @@ class LibraryUnavailable(GpuDoctorError):
 
 
 def build_library(job: "JobContext", name: str, flags: Sequence[str] = ()) -> str:
-    if not (compiler := c_compiler(Host(job.env, job.workdir))):
+    if not (compiler := c_compiler(Host(job.env))):
         raise LibraryUnavailable("there is no C compiler (cc)")
     source = SOURCES / f"{name}.c"
     return compile_once(

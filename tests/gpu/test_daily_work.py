@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import CORPUS, EXAMPLES, gpudoctor_json
+from support import CORPUS, EXAMPLES, gpudoctor_json, slow_programs
 from support.sshd import running_sshd
 
 pytestmark = pytest.mark.gpu
@@ -53,6 +53,15 @@ def test_triage_over_ssh(host, directory, words, expected):
     status, result = gpudoctor_json("triage", *host.flags, *words.split(), cwd=directory, timeout=170)
     assert status == 86, result
     assert tuple(result["findings"][0][name] for name in ("category", "file", "line", "test")) == expected
+
+
+@pytest.mark.parametrize("name", ["sync", "torch-loader"])
+def test_trace_over_ssh(host, name):
+    case = slow_programs.CASES[name]
+    words = case.command.replace("./slow", "slow.cu").split()
+    slow_programs.assert_right(
+        case, gpudoctor_json("trace", *host.flags, *words, cwd=EXAMPLES, timeout=170)[1]
+    )
 
 
 def failures(directory, *options):

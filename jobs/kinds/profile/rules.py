@@ -17,12 +17,8 @@ def assess(record: JobRecord) -> Assessment:
         return Assessment()
     assessment = assess_step(record, step)
     if step.seen:
-        _state_selection(
-            record,
-            NcuOptions(step.tool_options),
-            sum(each.launch_count for each in step.seen.reports),
-            assessment,
-        )
+        profiled = sum(each.launch_count for each in step.seen.reports)
+        _state_selection(record, NcuOptions(step.tool_options), profiled, assessment)
     return assessment
 
 

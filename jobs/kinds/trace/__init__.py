@@ -1,8 +1,8 @@
 """The program under a recorder of its kernels, its copies and what the host does between them.
 
 steps.py       the run
-recording.py   the files that its processes wrote
-analysis.py    from those to the result's timeline, by way of phases.py, idle.py, host_time.py and advice.py
+reading.py     from the files that its processes wrote to a recording.py
+analysis.py    from that to the result's timeline, by way of phases.py, idle.py, host_time.py and advice.py
 perfetto.py    trace.json
 rules.py       the verdict
 """

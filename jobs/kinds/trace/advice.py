@@ -19,6 +19,7 @@ _MOST_KERNELS = 3
 _POOL_GROWTH_CALLS = 6
 """Fewer allocations than this, and than the loop has rounds, are a memory pool that is still growing."""
 
+_HELD_UP_FIX = "Look for another program on this GPU (nvidia-smi), or a slow host callback in a stream."
 # Each fix is for native code, and then for Python.
 _FIXES = {
     "input-starvation": (
@@ -51,8 +52,7 @@ _FIXES = {
         "Load modules and create contexts and graphs once, before the loop.",
         "Keep shapes and constants the same from step to step, so that nothing is compiled or loaded again.",
     ),
-    "held-up": ("Look for another program on this GPU (nvidia-smi), or a slow host callback in a stream.",)
-    * 2,
+    "held-up": (_HELD_UP_FIX, _HELD_UP_FIX),
 }
 _GRAPH_FIX = "They already run in CUDA graphs: fuse them, or give each more work."
 _COPIES_FIX = "Copy less or less often, or copy in a second stream while kernels run."

@@ -89,10 +89,8 @@ def _apply_limit(diff: ProfileDiff, old: Timeline, new: Timeline, limit: float) 
 
 
 def _has_other_mix(old: Timeline, new: Timeline) -> bool:
-    counts, usual = (
-        {each.name: each.count for each in old.main_kernels},
-        _launch_ratio(old.main_kernels, new.main_kernels),
-    )
+    counts = {each.name: each.count for each in old.main_kernels}
+    usual = _launch_ratio(old.main_kernels, new.main_kernels)
     pairs = ((counts[each.name], each.count * usual) for each in new.main_kernels if each.name in counts)
     # A window cuts through a step at each end.
     return any(abs(before - after) > 2 + 0.1 * before for before, after in pairs)
@@ -107,9 +105,8 @@ def _launch_ratio(old: list[KernelTime], new: list[KernelTime]) -> float:
 def _has_other_stage(one: Timeline, other: Timeline) -> bool:
     """Whether much of one main phase is kernels that the other trace ran only outside of its own."""
     outside = {each.name for each in other.kernels} - {each.name for each in other.main_kernels}
-    return 20 * total_time(each for each in one.main_kernels if each.name in outside) > total_time(
-        one.main_kernels
-    )
+    own_ns = total_time(each for each in one.main_kernels if each.name in outside)
+    return 20 * own_ns > total_time(one.main_kernels)
 
 
 def _times(old: Phase, new: Phase, scale: float) -> list[TimeChange]:

@@ -127,10 +127,8 @@ def _objections(record: JobRecord, traced: Traced) -> Iterator[Conclusion]:
         elif "unwritten" in status:
             message = f"The records of {label} could not all be written."
             yield Conclusion("inconclusive", "partly-checked", message, _UNWRITTEN_FIX)
-    lost, launches = (
-        sum(each.lost for each in traced.processes),
-        sum(each.launches for each in traced.processes),
-    )
+    lost = sum(each.lost for each in traced.processes)
+    launches = sum(each.launches for each in traced.processes)
     if lost > _MOST_LOST * launches:
         was_killed = any(each.lost and "finished" not in each.status for each in traced.processes)
         fix = (

@@ -14,7 +14,8 @@ from gpudoctor.jobs.kinds.trace import KIND, TRACE, window_of
 from gpudoctor.jobs.kinds.trace.analysis import analyze
 from gpudoctor.jobs.kinds.trace.lines import Lines
 from gpudoctor.jobs.kinds.trace.perfetto import write_trace
-from gpudoctor.jobs.kinds.trace.recording import CALL_KINDS, RECORD_LIMIT, read_recording
+from gpudoctor.jobs.kinds.trace.reading import read_recording
+from gpudoctor.jobs.kinds.trace.recording import CALL_KINDS, RECORD_LIMIT
 from gpudoctor.jobs.kinds.trace.rules import TRACE_FILE, ProcessCoverage, Traced
 from gpudoctor.jobs.native import LibraryUnavailable, build_library
 from gpudoctor.jobs.processes import read_start
@@ -95,7 +96,7 @@ def _has_written(job: JobContext, since_window_s: float) -> bool:
 def _read_trace(job: JobContext, step: StepRecord, traced: Traced, began_ns: int) -> None:
     files, wall_ns = job.process_files(), round(step.duration_s * 1e9)
     files.read_common()
-    recording = read_recording(files, began_ns, wall_ns, is_cut=traced.is_full)
+    recording = read_recording(files, began_ns, wall_ns, is_full=traced.is_full)
     traced.processes = [
         ProcessCoverage(each.label, each.status, each.launches, each.lost, each.unfinished)
         for each in recording.processes

@@ -219,7 +219,9 @@ int InitializeInjection(void) {
     uint64_t end;
     if (has_begun++ || !window || sscanf(window, "%" SCNu64 " %" SCNu64, &window_start, &end) != 2) return 1;
     window_end = end;
-    if (now() > end || !open_trace_files() || room_left() <= 0) return 1;
+    if (now() > end) return 1;
+    if (!open_trace_files()) return say_status("unwritten yes\n"), 1;
+    if (room_left() <= 0) return 1;
     if (visible) say_status("visible %.*s\n", (int)strcspn(visible, "\n"), visible);
     /* The hook's samples say more than the interpreter's own stack. */
     takes_stacks = !dlsym(RTLD_DEFAULT, "Py_IsInitialized") || !process_file_path(samples, "samples") ||

@@ -1,4 +1,4 @@
-/* What a traced process writes. `jobs/kinds/trace/recording.py` reads it.
+/* What a traced process writes. `jobs/kinds/trace/reading.py` reads it.
 
    PID.status      a line for each fact about the recording itself
    PID.names       a line for each name that the records use, numbered from 1: its kind, a tab, and its text

@@ -70,9 +70,8 @@ class _Sampler:
             file = open_process_file(suffix)
             ftruncate(file, 0)  # After an exec, it holds another program's numbers.
             close(file)
-        before = pthread_sigmask(
-            SIG_SETMASK, valid_signals()
-        )  # The program's signals are not for this thread.
+        # The program's signals are not for this thread.
+        before = pthread_sigmask(SIG_SETMASK, valid_signals())
         try:
             start_new_thread(self._run, ())
         finally:
