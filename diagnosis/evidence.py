@@ -185,6 +185,20 @@ class KernelTime:
 
 
 @dataclass
+class ProfileCoverage:
+    """Which launches a profile's totals stand for."""
+
+    launches: int
+    """All that were profiled."""
+    untimed: int = 0
+    """Those without a valid duration."""
+    selection: list[str] = field(default_factory=list)
+    """What the job's options left out."""
+    stopped_early: bool = False
+    """At the default limit."""
+
+
+@dataclass
 class Stop:
     kernel: str | None = None
     file: str | None = None

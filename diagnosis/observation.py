@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gpudoctor.diagnosis.catalog import KnownProblem
-from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, ProfileCoverage, Stop
 
 
 class Proof(NamedTuple):
@@ -37,8 +37,7 @@ class ToolReport:
     stacks: str = ""
     """The root cause's frames, which tell what compiled its kernel. A host frame's line starts `host: `."""
     kernels: list[KernelTime] = field(default_factory=list)
-    launch_count: int = 0
-    """Of all that were profiled, with or without valid metrics."""
+    coverage: ProfileCoverage | None = None
 
 
 class ProgramReport(NamedTuple):

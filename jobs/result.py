@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop, Suggestion
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, ProfileCoverage, Stop, Suggestion
 from gpudoctor.errors import FINDINGS_EXIT_CODE, GpuDoctorError
 from gpudoctor.jobs.timeline import Timeline
 
@@ -67,6 +67,7 @@ class Result:
     """86, or the user's own `--error-exitcode`."""
     kernels: list[KernelTime] = field(default_factory=list)
     """A profile's totals, also over the launches that are too many to list."""
+    coverage: ProfileCoverage | None = None
     timeline: Timeline | None = None
 
     @property

@@ -14,6 +14,7 @@ from gpudoctor.cli.render.styles import BOLD, DIM, PLAIN, RED, print_styled
 from gpudoctor.errors import GpuDoctorError, UsageError
 from gpudoctor.jobs.comparison import COMPARISONS, compare_results
 from gpudoctor.jobs.directory import JobDirectory
+from gpudoctor.jobs.kinds.profile.coverage import coverage_of
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.transcripts import read_file
 from gpudoctor.records import RecordError, from_data
@@ -75,7 +76,7 @@ def _read(path: Path) -> Report | Result:
     except (ValueError, RecursionError):
         found = _from_transcript(path)
         if path.name in ("profile.ncu-rep", "ncu.log") and (job := JobDirectory(path.parent).read_result()):
-            found.not_checked += job.not_checked  # Only its job knows which launches it selected.
+            found.coverage = coverage_of(job)  # Only its job knows which launches it selected.
     if isinstance(found, Result) and found.kind not in COMPARISONS:
         raise _not_comparable(path)
     return found

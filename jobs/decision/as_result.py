@@ -33,6 +33,7 @@ def as_result(kind: str, assessment: Assessment, tried: Collection[str]) -> Resu
         findings=[_as_finding(finding, tried) for finding in assessment.findings],
         launches=assessment.launches,
         kernels=assessment.kernels,
+        coverage=assessment.coverage,
         timeline=assessment.timeline,
         stops=assessment.stops,
         findings_exit_code=assessment.findings_exit_code,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, Stop, Suggestion
+from gpudoctor.diagnosis.evidence import Finding, KernelTime, Launch, ProfileCoverage, Stop, Suggestion
 from gpudoctor.jobs.result import EXIT_CODES, Verdict
 from gpudoctor.jobs.timeline import Timeline
 
@@ -51,6 +51,7 @@ class Assessment:
     total_errors: int | None = None
     findings_exit_code: int = EXIT_CODES["findings"]
     kernels: list[KernelTime] = field(default_factory=list)
+    coverage: ProfileCoverage | None = None
     timeline: Timeline | None = None
 
     @property
@@ -99,5 +100,6 @@ class Assessment:
             whole.not_checked += part.not_checked
             whole.launches += part.launches
             whole.kernels += part.kernels
+            whole.coverage = whole.coverage or part.coverage
             whole.stops += part.stops
         return whole

@@ -55,6 +55,7 @@ def _assess_report(report: ToolReport, ignore_benign: bool, program: Sequence[st
         not_checked=list(report.not_checked),
         launches=report.launches,
         kernels=report.kernels,
+        coverage=report.coverage,
         stops=report.stops,
         total_errors=report.total_errors,
     )

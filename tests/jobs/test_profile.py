@@ -9,7 +9,7 @@ import pytest
 from gpudoctor.jobs.kinds.profile import steps
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.jobs.transcripts import read_file
-from support import CORPUS, require
+from support import CORPUS, gpudoctor, require
 from support.jobs import run_one_shot
 from support.logs import ncu_text
 
@@ -82,6 +82,9 @@ def test_a_profile_that_stops_at_the_default_limit_says_how_to_see_every_kernel(
     result = run_one_shot(JobSpec("profile", ["true"], gpus=0, env=env), tmp_path)
     assert "stopped at its default limit" in result.message
     assert result.next_step.endswith("--per-kernel 2 -- true")
+    (job,) = tmp_path.glob("job-*")
+    for side in (job, job / "ncu.log"):
+        assert "default limit" in gpudoctor("diff", "--fail-above", "5", side, side).stdout
 
 
 def test_forbidden_counters_point_to_trace():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gpudoctor.diagnosis.evidence import Launch
+from gpudoctor.diagnosis.evidence import Launch, ProfileCoverage
 from gpudoctor.jobs.kinds.profile.diff import diff_profiles
 from gpudoctor.jobs.pages.single_file import to_html
 from gpudoctor.jobs.result import Result
@@ -90,7 +90,7 @@ def test_a_slow_down_beyond_the_listed_launches_is_found(tmp_path, as_results):
         ("not_checked", "Any launch after 3 launches was left out: --launch-count 0 profiles all.", "clean"),
     ],
 )
-def test_a_profile_that_was_cut_unasked_does_not_pass(field, text, verdict):
+def test_a_profile_that_the_first_release_cut_unasked_does_not_pass(field, text, verdict):
     cut = profile(a=[100])
     setattr(cut, field, [text])
     diff = diff_profiles(cut, cut, 5)
@@ -134,6 +134,6 @@ def test_another_instantiation_is_compared_and_a_launch_without_a_time_saves_non
 
 def test_more_selected_launches_are_no_slow_down():
     few = profile(a=[100])
-    few.not_checked = ["All but 1 launch of each kernel (--per-kernel)."]
+    few.coverage = ProfileCoverage(1, selection=["All but 1 launch of each kernel (--per-kernel)."])
     assert diff_profiles(few, profile(a=[100, 100]), 5).verdict == "inconclusive"
     assert diff_profiles(few, profile(a=[200, 200]), 5).verdict == "findings"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.diagnosis import catalog
 from gpudoctor.diagnosis.catalog import KnownProblem
-from gpudoctor.diagnosis.evidence import Finding, Launch
+from gpudoctor.diagnosis.evidence import Finding, Launch, ProfileCoverage
 from gpudoctor.diagnosis.kernel_summaries import KernelSummary, summarize
 from gpudoctor.diagnosis.observation import Proof, ToolReport
 from gpudoctor.diagnosis.parsers.ncu.launches import LAUNCH_LIMIT, Launches
@@ -94,7 +94,7 @@ class Profile:
             not_checked=self.log.not_checked,
             not_shown=(_NOT_IN_REPORT if self.from_report else _NOT_SHOWN,),
             kernels=kernels,
-            launch_count=self.launches.invocations,
+            coverage=ProfileCoverage(self.launches.invocations, self.launches.count - self.launches.timed),
         )
 
     def _blocker(self, valid: list[Launch]) -> KnownProblem | None:

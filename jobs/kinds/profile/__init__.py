@@ -5,16 +5,9 @@ from gpudoctor.jobs.kind import JobKind, PlannedStep
 from gpudoctor.jobs.kinds.profile.tool_args import NcuOptions
 from gpudoctor.jobs.options import Option
 from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT, JobSpec
-from gpudoctor.text import plural
 
 PROFILE = PlannedStep("ncu", "the kernels' speed")
 MOST_PER_KERNEL = 100
-
-
-def stopped_after(count: int) -> str:
-    """`diff` finds these words in results, those of the first release too."""
-    launches = plural(count, "launch", "launches")
-    return f"Any launch after {launches} was left out: --launch-count 0 profiles all."
 
 
 def _validate(spec: JobSpec) -> None:

@@ -1,23 +1,20 @@
 """Compares two profiles, kernel by kernel. The comparison of two traces builds on it."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gpudoctor.diagnosis.evidence import KernelTime
+from gpudoctor.diagnosis.evidence import KernelTime, ProfileCoverage
 from gpudoctor.diagnosis.kernel_names import kernel_name, short_names
 from gpudoctor.diagnosis.kernel_times import OTHER_KERNELS, profile_times, total_time
 from gpudoctor.jobs.formats.text import kernel_time
-from gpudoctor.jobs.kinds.profile import stopped_after
+from gpudoctor.jobs.kinds.profile.coverage import coverage_of
 from gpudoctor.jobs.result import EXIT_CODES, Result, Verdict
 from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT
 from gpudoctor.text import plural
 
 _NAMED_KERNELS = 3
-_SELECTIONS = ("Kernels other than", "All but", "Launches outside", "The first", "Any launch after")
-"""How the limits of a profile begin that its options caused."""
 
 
 @dataclass
@@ -87,9 +84,7 @@ def diff_profiles(before: Result, after: Result, fail_above_percent: float | Non
     is_named = all(launch.name for result in (before, after) for launch in result.launches)
     old, new = (_times(result, is_named) for result in (before, after))
     kernels = compare_kernels(old, new, fail_above_percent)
-    selections = [
-        {gap for gap in result.not_checked if gap.startswith(_SELECTIONS)} for result in (before, after)
-    ]
+    selections = [set(coverage_of(result).selection) for result in (before, after)]
     for kernel in kernels if selections[0] - selections[1] else ():
         # Its total may have grown only because more launches were selected.
         kernel.too_slow &= (kernel.change_percent or 0) > (fail_above_percent or 0)
@@ -103,7 +98,7 @@ def diff_profiles(before: Result, after: Result, fail_above_percent: float | Non
     doubts = [
         f"the {side} profile {why}"
         for side, result, times in (("first", before, old), ("second", after, new))
-        if (why := _why_partial(result, times))
+        if (why := _why_partial(coverage_of(result), times))
     ]
     if doubts or selections[0] != selections[1]:
         doubts.append("the profiles selected different launches. Give both the same options.")
@@ -178,7 +173,6 @@ def judge(
         )
     else:
         verdict, message = "clean", f"Compared {compared}: none is more than {limit:g}% slower."
-    gaps = dict.fromkeys([*before.not_checked, *after.not_checked])
     return ProfileDiff(
         kind=f"{before.kind}-diff",
         verdict=verdict,
@@ -187,7 +181,7 @@ def judge(
         kernels=kernels,
         notes=_different_gpus(before, after),
         summary="" if unsound else summary,
-        not_checked=[gap for gap in gaps if not gap.startswith("Whether the results")],
+        not_checked=list(dict.fromkeys([*coverage_of(before).selection, *coverage_of(after).selection])),
     )
 
 
@@ -197,19 +191,18 @@ def _times(profile: Result, is_named: bool) -> list[KernelTime]:
     return profile_times([dataclasses.replace(launch, name=None) for launch in profile.launches], ())
 
 
-def _why_partial(profile: Result, compared: list[KernelTime]) -> str | None:
+def _why_partial(coverage: ProfileCoverage, compared: list[KernelTime]) -> str | None:
     """A selection that the user chose is only stated."""
-    if stopped_after(DEFAULT_LAUNCH_COUNT) in profile.not_checked:
+    if coverage.stopped_early:
         return (
             f"stopped at its default limit of {DEFAULT_LAUNCH_COUNT} launches. "
             "Profile with --launch-count 0, or compare two traces."
         )
-    if any(note.startswith("Left out, having no valid") for note in profile.notes):
+    if coverage.untimed:
         return "has launches without a valid duration. Profile again."
     if any(each.name == OTHER_KERNELS for each in compared):
         return "has too many kernels to keep apart. Choose some with --kernel."
-    is_listed_in_part = any(re.match("Only the first .* launches are listed", note) for note in profile.notes)
-    if is_listed_in_part and sum(each.count for each in compared) <= len(profile.launches):
+    if sum(each.count for each in compared) < coverage.launches:
         return "holds only its first launches. Compare the reports themselves, or profile again."
     return None
 
