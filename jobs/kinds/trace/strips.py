@@ -1,5 +1,6 @@
 """The timeline in columns, few enough to draw and to keep in a result."""
 
+import math
 from bisect import bisect_left, bisect_right
 
 from gpudoctor.jobs.kinds.trace.host_time import cause_at
@@ -18,8 +19,9 @@ def draw(recording: Recording, kernels: Spans, busy: Spans, idle: Idle, start: i
     strip = Strip(start, end - start, [], [], [])
     for index in range(COLUMNS):
         low, high = (start + (end - start) * edge // COLUMNS for edge in (index, index + 1))
+        # Rounded up, so that the shortest kernel shows.
         in_kernels, in_all = (
-            round(100 * each.within(low, high) / max(high - low, 1)) for each in (kernels, busy)
+            math.ceil(100 * each.within(low, high) / max(high - low, 1)) for each in (kernels, busy)
         )
         strip.kernel_percent.append(in_kernels)
         strip.copy_percent.append(in_all - in_kernels)
