@@ -56,7 +56,7 @@ REASONS = {
         "program-crashed": "The program crashed on the host under the sanitizer",
         "cut-short": "Part of the report is missing",
         "unknown-record": "The tool printed something that gpudoctor does not know",
-        "partly-checked": "The sanitizer skipped part of the run, a trace lost records, or a step could not run",
+        "partly-checked": "The sanitizer skipped part of the run, records were lost, or a step could not run",
         "xml-only": "The sanitizer's XML holds no fault, which proves nothing",
         "filter-unproven": "A filter cannot be shown to match a kernel",
         "checks-weakened": "An option switched off a check that a clean verdict needs",

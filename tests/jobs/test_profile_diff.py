@@ -66,6 +66,7 @@ def test_instantiations_stay_apart_and_the_released_field_stays(tmp_path):
     assert (status, rows) == (86, [("blur", "blur<8>", 100), ("blur", "blur<4>", 0)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_results", [False, True])
 def test_a_slow_down_beyond_the_listed_launches_is_found(tmp_path, as_results):
     paths = [

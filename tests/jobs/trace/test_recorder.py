@@ -45,6 +45,7 @@ def counts(result):
     return {kernel["name"]: kernel["count"] for kernel in result["timeline"]["kernels"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", simulated_cupti.RELEASES)
 def test_our_declarations_match_the_real_headers(release, tmp_path):
     kernel = {"11.8": "Kernel8", "12.4": "Kernel9", "13": "Kernel11"}[release]
@@ -170,6 +171,7 @@ def test_a_child_forked_after_cuda_began_writes_nothing_twice(trace):
     assert (result["verdict"], counts(result)) == ("clean", {"blur<4>": 10})
 
 
+@pytest.mark.slow
 def test_python_work_that_is_shorter_than_the_switch_interval_is_seen(trace):
     result = trace("""
         def tokenize(until):
@@ -182,6 +184,7 @@ def test_python_work_that_is_shorter_than_the_switch_interval_is_seen(trace):
     assert f"app.py:{FIRST_LINE + 1} in tokenize" in result["timeline"]["advice"][0]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("main_waits", "line"), [(True, 9), (False, 7)])
 def test_the_line_is_that_of_the_thread_that_leads_the_loop(trace, main_waits, line):
     """A pool's thread stands in for PyTorch's autograd, which makes most calls and is seldom in Python."""
@@ -214,6 +217,7 @@ def test_the_program_keeps_its_signals_its_collector_and_its_own_switch_interval
     assert result["verdict"] == "clean", result["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("at_the_end", "verdict"), [(2, "clean"), (50, "inconclusive")])
 def test_a_graph_need_not_hold_a_kernel(trace, at_the_end, verdict):
     launches = "[gpu.gpu_launch_empty_graph() for _ in range({})]".format
