@@ -16,7 +16,7 @@ from gpudoctor.agent.workload import Workload
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.remote.connection import RefusedError
 from gpudoctor.remote.protocol import Heartbeat
-from gpudoctor.remote.sizes import format_size
+from gpudoctor.text import format_size
 
 TICK_S = 2.0
 TRIM_S = 60.0

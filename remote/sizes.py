@@ -1,10 +1,10 @@
-"""Sizes as people write and read them."""
+"""Sizes as people write them."""
 
 import re
 
 from gpudoctor.errors import UsageError
 from gpudoctor.text import SIZE_UNITS
-from gpudoctor.text import format_size as format_size
+from gpudoctor.text import format_size as format_size  # A released name.
 
 
 def parse_size(size: int | str, where: str) -> int:

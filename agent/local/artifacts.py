@@ -12,8 +12,7 @@ from gpudoctor.records import RecordError, from_json
 from gpudoctor.remote.bundle import is_safe_name
 from gpudoctor.remote.masking import Masker
 from gpudoctor.remote.protocol import Artifact
-from gpudoctor.remote.sizes import format_size
-from gpudoctor.text import plural, printable
+from gpudoctor.text import format_size, plural, printable
 
 MAX_ARTIFACTS = 1000
 MAX_RESULT_BYTES = 32 << 20

@@ -21,8 +21,8 @@ from gpudoctor.jobs.suggestions import render_suggestions
 from gpudoctor.remote.bundle import BadBundleError, unpack
 from gpudoctor.remote.masking import Masker, mask_result
 from gpudoctor.remote.protocol import Attempt
-from gpudoctor.remote.sizes import format_size
 from gpudoctor.remote.suggestions import remote_origin
+from gpudoctor.text import format_size
 
 POLL_S = 0.1
 FULL_DISK_PATIENCE_S = 60.0

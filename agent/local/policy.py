@@ -11,7 +11,7 @@ from gpudoctor.errors import GpuDoctorError
 from gpudoctor.jobs.directory import JobDirectory
 from gpudoctor.jobs.spec import JobSpec
 from gpudoctor.remote.protocol import Attempt
-from gpudoctor.remote.sizes import format_size
+from gpudoctor.text import format_size
 
 WIND_UP_S = 25.0
 """For the runner to end the job's processes, ever harder, and to read the tool's log."""

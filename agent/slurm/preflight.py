@@ -7,8 +7,7 @@ from gpudoctor.agent.slurm.handover import Order
 from gpudoctor.checks.report import Gpu
 from gpudoctor.errors import GpuDoctorError
 from gpudoctor.remote.protocol import Attempt, Offer
-from gpudoctor.remote.sizes import format_size
-from gpudoctor.text import plural
+from gpudoctor.text import format_size, plural
 
 
 def granted_gpus(order: Order, executor: Executor, node: str) -> list[str]:

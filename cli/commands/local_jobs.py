@@ -10,8 +10,7 @@ from gpudoctor.cli.options.remote import read_secrets
 from gpudoctor.cli.output import add_json_option, print_json, set_examples
 from gpudoctor.errors import UsageError
 from gpudoctor.remote.history import LocalJobs
-from gpudoctor.remote.sizes import format_size
-from gpudoctor.text import plural
+from gpudoctor.text import format_size, plural
 
 _DAY_S = 86_400
 

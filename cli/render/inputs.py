@@ -6,8 +6,7 @@ from pathlib import Path
 
 from gpudoctor.cli.output import print_json
 from gpudoctor.remote.inputs import Inputs
-from gpudoctor.remote.sizes import format_size
-from gpudoctor.text import plural, printable
+from gpudoctor.text import format_size, plural, printable
 
 
 def list_inputs(inputs: Inputs, args: argparse.Namespace) -> int:

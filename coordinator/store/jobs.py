@@ -108,14 +108,12 @@ def _newest_numbers(wanted: JobFilter, limit: int) -> str | None:
     # With the limit as a parameter, PostgreSQL would plan all the ranges anew each time.
     newest = f"ORDER BY number DESC LIMIT {limit:d}"
     on_host = "" if wanted.host is None else "host = :host AND"
-    if wanted.user is not None or wanted.command is not None:
+    if wanted.user is not None or wanted.command is not None or wanted == JobFilter(host=wanted.host):
         given = {"state": wanted.state, "kind": wanted.kind, "verdict": wanted.verdict}
         tests = [f"{name} = :{name} AND" for name, value in given.items() if value]
         tests += [] if wanted.user is None else ["submitter = :user AND"]
         tests += [] if wanted.command is None else ["command LIKE :command ESCAPE '!' AND"]
         return f"SELECT number FROM jobs WHERE {on_host} {' '.join(tests)} number < :before {newest}"
-    if wanted == JobFilter(host=wanted.host):
-        return f"SELECT number FROM jobs WHERE {on_host} number < :before {newest}"
     ranges = [
         f"SELECT number FROM (SELECT number FROM jobs WHERE {on_host} state = '{state}' AND kind = '{kind}'"
         f" AND verdict = '{verdict}' AND number < :before {newest}) AS part"
@@ -131,7 +129,17 @@ def _newest_numbers(wanted: JobFilter, limit: int) -> str | None:
 def job_from_row(store: Store, row: Row, read: Reading) -> Job:
     """`row` holds JOB_COLUMNS."""
     (job_id, state, spec, placement, submitter, host, waiting, queue, cancel_requested, *rest) = row
-    submitted_at, started_at, ended_at, transcript_size, transcript_sha256, _, *origins, result = rest
+    (
+        submitted_at,
+        started_at,
+        ended_at,
+        transcript_size,
+        transcript_sha256,
+        _,
+        rerun_of,
+        cancelled_by,
+        result,
+    ) = rest
     no_host_can_run = False
     if queue:
         waiting, no_host_can_run = store.fleet.why_waiting(queue)
@@ -153,8 +161,8 @@ def job_from_row(store: Store, row: Row, read: Reading) -> Job:
         transcript_size=transcript_size,
         transcript_sha256=transcript_sha256,
         result=read(Result, result) if result else None,
-        rerun_of=origins[0],
-        cancelled_by=origins[1],
+        rerun_of=rerun_of,
+        cancelled_by=cancelled_by,
     )
 
 

@@ -20,7 +20,9 @@ from gpudoctor.remote.protocol import State
 ATTEMPT_COLUMNS = "attempt_id, attempt_token, id, spec, placement, gpus, bundle, secrets"
 
 
-def enqueue(session: Session, **fields: object) -> Row:
+def enqueue(
+    session: Session, *, command: str | None = None, rerun_of: str | None = None, **fields: object
+) -> Row:
     """The new job's JOB_COLUMNS, or None if its `submit_key` has been used."""
     row = session.one(
         f"""INSERT INTO jobs (id, state, kind, verdict, queue, needs, submit_key, token_id, submitter,
@@ -31,7 +33,9 @@ def enqueue(session: Session, **fields: object) -> Row:
                 :command, :rerun_of)
             ON CONFLICT (submit_key) DO NOTHING RETURNING {JOB_COLUMNS}""",
         id=os.urandom(ID_CHARS // 2).hex(),
-        **{"command": None, "rerun_of": None, **fields},
+        command=command,
+        rerun_of=rerun_of,
+        **fields,
     )
     if row:
         session.announce("queue", row.queue)

@@ -21,7 +21,7 @@ from gpudoctor.remote.protocol import Job, State
 from gpudoctor.remote.suggestions import render_for_job
 
 JOBS_PER_PAGE = 50
-OTHER_JOBS = 30
+OTHER_PROFILES = 30
 
 Unset = Literal[""]
 """What a form sends for a filter that is not set."""
@@ -104,7 +104,9 @@ def _comparable(visit: Visit, job: Job) -> list[Job] | None:
     """Recent jobs of its kind, those of the same command first. None if it has nothing to compare."""
     if not _has_times(job):
         return None
-    recent = jobs.list_jobs(visit.store, jobs.JobFilter(kind=job.spec.kind, verdict="clean"), OTHER_JOBS).jobs
+    recent = jobs.list_jobs(
+        visit.store, jobs.JobFilter(kind=job.spec.kind, verdict="clean"), OTHER_PROFILES
+    ).jobs
     others = (each for each in recent if each.id != job.id)
     return sorted(others, key=lambda each: each.spec.command != job.spec.command)
 

@@ -18,7 +18,7 @@ from gpudoctor.coordinator.web import assets
 from gpudoctor.coordinator.web.visits import COOKIE, form_key
 from gpudoctor.jobs.pages.rendering import environment
 from gpudoctor.remote.protocol import API_PREFIX
-from gpudoctor.remote.sizes import format_size
+from gpudoctor.text import format_size
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self';"

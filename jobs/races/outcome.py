@@ -8,6 +8,7 @@ from gpudoctor.diagnosis.evidence import Finding
 from gpudoctor.jobs.decision.assessment import FIX_AND_RERUN, Assessment, Conclusion
 from gpudoctor.jobs.races import GLOBALRACE
 from gpudoctor.jobs.record import JobRecord, StepRecord
+from gpudoctor.text import first_few
 
 _NAMES_SHOWN = 3
 _KERNEL_GAPS = {
@@ -120,5 +121,4 @@ def _left_open(step: StepRecord, outcome: RaceOutcome) -> Iterator[str]:
 
 
 def listed(names: Collection[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + more
+    return first_few(sorted(names), _NAMES_SHOWN)

@@ -20,11 +20,10 @@ from gpudoctor.jobs.suggestions import Flags
 from gpudoctor.jobs.supervisor import Pipe
 from gpudoctor.remote.bundle import Symlink
 from gpudoctor.remote.digests import DigestCache, fingerprint
-from gpudoctor.remote.sizes import format_size
 from gpudoctor.remote.ssh import wire
 from gpudoctor.remote.ssh.runtime import runtime_files
 from gpudoctor.remote.ssh.store import Listing
-from gpudoctor.text import plural
+from gpudoctor.text import format_size, plural
 
 Files = Mapping[str, str | Path | Symlink]
 

@@ -84,11 +84,12 @@ class Launches:
         each = int(read_number(invocations[:20], None, whole=True) or 1) if invocations else 1
         self.invocations += each
         self.averaged |= bool(invocations)
-        self.current = Measured(kernel_name(signature[:_SIGNATURE_CHARS]), grid[:40], block[:40])
+        self.current = Measured(signature, grid[:40], block[:40])
         self.current.whole_signature = sys.intern(signature[:_SIGNATURE_CHARS])
         self.current.invocations = max(each, 1) if invocations else None
         self.is_full = self.count > LAUNCH_LIMIT
         if not self.is_full:
+            self.current.signature = kernel_name(self.current.whole_signature)
             self.kept.append(self.current)
 
     def add_metric(self, name: str, unit: str, value: str) -> None:

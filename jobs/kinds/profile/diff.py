@@ -12,7 +12,7 @@ from gpudoctor.jobs.formats.text import kernel_time
 from gpudoctor.jobs.kinds.profile.coverage import coverage_of
 from gpudoctor.jobs.result import EXIT_CODES, Result, Verdict
 from gpudoctor.jobs.spec import DEFAULT_LAUNCH_COUNT
-from gpudoctor.text import plural
+from gpudoctor.text import first_few, plural
 
 _NAMED_KERNELS = 3
 
@@ -138,13 +138,9 @@ def largest_change(kernels: list[KernelChange]) -> str:
     kernel = kernels[0 if grew else -1] if kernels else None
     if not (kernel and kernel.added_ns):
         return ""
-    which = (
-        ", which is new,"
-        if not kernel.launches_before
-        else ""
-        if kernel.launches_after
-        else ", which is gone,"
-    )
+    which = ""
+    if not (kernel.launches_before and kernel.launches_after):
+        which = ", which is new," if kernel.launches_after else ", which is gone,"
     return (
         f"{kernel.label}{which} {'adds' if grew else 'saves'} the most: {kernel_time(abs(kernel.added_ns))}."
     )
@@ -218,33 +214,24 @@ def _change(
     if old and new:
         each, total = _percent(old.median_ns, new.median_ns), _percent(old.total_ns, new.total_ns)
     too_slow = limit is not None and any(change is not None and change > limit for change in (each, total))
-    change = KernelChange(
-        name if name == OTHER_KERNELS else kernel_name(name.partition(" #")[0]),
-        None,
-        None,
-        0,
-        0,
-        each,
-        total,
-        too_slow,
+    return KernelChange(
+        kernel=name if name == OTHER_KERNELS else kernel_name(name.partition(" #")[0]),
+        before_ns=old.median_ns if old else None,
+        after_ns=new.median_ns if new else None,
+        launches_before=old.count if old else 0,
+        launches_after=new.count if new else 0,
+        change_percent=each,
+        total_change_percent=total,
+        too_slow=too_slow,
+        name=name,
+        label=label,
+        total_before_ns=old.total_ns if old else 0,
+        total_after_ns=new.total_ns if new else 0,
     )
-    change.name, change.label = name, label
-    if old:
-        change.before_ns, change.launches_before, change.total_before_ns = (
-            old.median_ns,
-            old.count,
-            old.total_ns,
-        )
-    if new:
-        change.after_ns, change.launches_after, change.total_after_ns = new.median_ns, new.count, new.total_ns
-    return change
 
 
 def _named(kernels: list[KernelChange]) -> str:
-    more = len(kernels) - _NAMED_KERNELS
-    return ", ".join(each.label for each in kernels[:_NAMED_KERNELS]) + (
-        f" and {more:,} more" if more > 0 else ""
-    )
+    return first_few([each.label for each in kernels], _NAMED_KERNELS)
 
 
 def _different_gpus(before: Result, after: Result) -> list[str]:
