@@ -84,21 +84,23 @@ def diff_profiles(before: Result, after: Result, fail_above_percent: float | Non
     is_named = all(launch.name for result in (before, after) for launch in result.launches)
     old, new = (_times(result, is_named) for result in (before, after))
     kernels = compare_kernels(old, new, fail_above_percent)
-    selections = [set(coverage_of(result).selection) for result in (before, after)]
+    coverages = coverage_of(before), coverage_of(after)
+    selections = [set(each.selection) for each in coverages]
     for kernel in kernels if selections[0] - selections[1] else ():
         # Its total may have grown only because more launches were selected.
         kernel.too_slow &= (kernel.change_percent or 0) > (fail_above_percent or 0)
     total = TimeChange.of("Time in kernels", total_time(old), total_time(new))
     diff = judge(before, after, kernels, fail_above_percent, f"{total} {largest_change(kernels)}".strip())
     diff.times = [total]
+    diff.not_checked = list(dict.fromkeys(gap for each in coverages for gap in each.selection))
     if not is_named:
         diff.notes.append("A profile has no template arguments, so instantiations count as one kernel.")
     if diff.verdict != "clean" or fail_above_percent is None:
         return diff
     doubts = [
         f"the {side} profile {why}"
-        for side, result, times in (("first", before, old), ("second", after, new))
-        if (why := _why_partial(coverage_of(result), times))
+        for side, coverage, times in zip(("first", "second"), coverages, (old, new), strict=True)
+        if (why := _why_partial(coverage, times))
     ]
     if doubts or selections[0] != selections[1]:
         doubts.append("the profiles selected different launches. Give both the same options.")
@@ -177,7 +179,6 @@ def judge(
         kernels=kernels,
         notes=_different_gpus(before, after),
         summary="" if unsound else summary,
-        not_checked=list(dict.fromkeys([*coverage_of(before).selection, *coverage_of(after).selection])),
     )
 
 

@@ -7,6 +7,7 @@ from gpudoctor.diagnosis.evidence import KernelTime
 from gpudoctor.diagnosis.kernel_times import total_time
 from gpudoctor.jobs.formats.text import kernel_time
 from gpudoctor.jobs.kinds.profile.diff import ProfileDiff, TimeChange, compare_kernels, judge, largest_change
+from gpudoctor.jobs.kinds.trace.rules import NO_FAULTS
 from gpudoctor.jobs.result import Result
 from gpudoctor.jobs.timeline import CAUSES, Phase, Timeline
 
@@ -39,6 +40,9 @@ def diff_traces(before: Result, after: Result, fail_above_percent: float | None 
         before, after, kernels, limit, f"{main} {largest_change(kernels) if top is parts[0] else cause}"
     )
     diff.times = [main, *parts]
+    diff.not_checked = [
+        gap for gap in dict.fromkeys([*before.not_checked, *after.not_checked]) if gap != NO_FAULTS
+    ]
     if is_whole:
         diff.times.append(TimeChange.of("The whole run", old.wall_ns, new.wall_ns))
     if scale != 1:

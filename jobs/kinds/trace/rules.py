@@ -21,7 +21,7 @@ _MOST_OUTSIDE = 10
 """A run that takes so many times as long as its main phase has its answer elsewhere."""
 _NOTABLE_NS = 500_000_000
 """Any program takes nearly this long to start CUDA."""
-_NO_FAULTS = "Whether the results are right: a trace looks for no faults."
+NO_FAULTS = "Whether the results are right: a trace looks for no faults."
 _WITHOUT_PROFILER = "Turn the program's own profiler off: CUPTI serves one at a time."
 _UNWRITTEN_FIX = "Free some space for the job directory, and do not close descriptors that you did not open."
 _WINDOW = "Choose the seconds that matter, and end the program after them: --window 60:70 --stop-after-window"
@@ -97,8 +97,8 @@ def _answer(timeline: Timeline) -> Conclusion:
     if not first or _MOST_OUTSIDE * main.wall_ns < timeline.wall_ns:
         message = f"{message} {_outside(timeline, main)}".strip()
     if first and first.id == "dominant-kernel":
-        return Conclusion("clean", "traced", message, suggestion=timeline.profile, limits=(_NO_FAULTS,))
-    return Conclusion("clean", "traced", message, first.fix if first else "", limits=(_NO_FAULTS,))
+        return Conclusion("clean", "traced", message, suggestion=timeline.profile, limits=(NO_FAULTS,))
+    return Conclusion("clean", "traced", message, first.fix if first else "", limits=(NO_FAULTS,))
 
 
 def _outside(timeline: Timeline, main: Phase) -> str:

@@ -9,6 +9,7 @@ from gpudoctor.jobs.kinds.trace.diff import diff_traces
 from gpudoctor.jobs.kinds.trace.lines import Lines
 from gpudoctor.jobs.kinds.trace.perfetto import write_trace
 from gpudoctor.jobs.kinds.trace.recording import Name, Recording, Records, TracedProcess, column
+from gpudoctor.jobs.kinds.trace.rules import NO_FAULTS
 from gpudoctor.jobs.result import Result
 
 CALLS = [Name(kind, kind) for kind in ("launch", "sync", "copy", "allocation", "loading")]
@@ -292,3 +293,10 @@ def test_many_kernels_that_each_add_little_and_a_slower_start_do_not_pass():
 
     assert "kernels together" in diff_traces(run(100), run(120), 5).message
     assert diff_traces(run(100), run(100, 5_000_000), 5).verdict == "inconclusive"
+
+
+def test_a_comparison_states_what_either_trace_left_out():
+    before, after = traced(loop(20), is_whole=False), traced(loop(20))
+    before.not_checked = ["Anything after 3 s (--window).", NO_FAULTS]
+    after.not_checked = ["1 lost record of process 7, whose time is read as idle.", NO_FAULTS]
+    assert diff_traces(before, after).not_checked == [before.not_checked[0], after.not_checked[0]]
