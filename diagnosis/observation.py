@@ -75,7 +75,9 @@ class ProgramReport(NamedTuple):
     suspects: Sequence[Suspect] = ()
     """Given if no line names a cause."""
     death: Quote | None = None
-    """The line in which a shell or the C++ runtime tells that a process died."""
+    """The line in which a shell or a runtime tells that a process died."""
+    other_failure: Quote | None = None
+    """A line that is no finding, and rules out clean: a traceback's first, an error, or a failed command."""
 
     @property
     def gpu_failures(self) -> list[Finding]:

@@ -1,27 +1,15 @@
-"""A crash on the host: Python's exception, Rust's panic, or the death of a process."""
+"""A crash on the host: Python's exception or Rust's panic."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from gpudoctor.diagnosis.evidence import Finding
 from gpudoctor.diagnosis.frames import Frame
-from gpudoctor.diagnosis.phrases import lines_with
-from gpudoctor.diagnosis.program.marks import DEATHS, EXPECTED_PANIC, SIGNALS, UNEXPECTED_PANIC
+from gpudoctor.diagnosis.program.marks import EXPECTED_PANIC, UNEXPECTED_PANIC
 from gpudoctor.diagnosis.program.places import place_at
 from gpudoctor.diagnosis.program.tracebacks import Traceback
 
 _RAISED_CHARS = 300
-_DEATH_CHARS = 4000
-_SIGNAL = f"(?:{'|'.join(SIGNALS)})"
-# A shell's words follow a prefix, or whatever the program left unfinished, such as a progress bar.
-_START = r"(?:^\s*(?:\d+: )?|\]:? ?|\.\.\. ?|\.\d+Z? |\dZ |\| )"
-_PROCESS = r"(?:: line \d+: +\d+|: tasks? [\d,-]+:|^\[\d+\][+-]?(?: +\d+)?) +"
-_DEATH = (
-    rf"{_START}(?:{_SIGNAL}(?:: \d+)? *$|Fatal Python error: |Signal: {_SIGNAL} \()|{_PROCESS}{_SIGNAL}"
-    r"|^[^\"']*(?:\(core dumped\)|terminate called (?:after|without)|command dumped core|\*\*\*Exception: )"
-    r"|^zsh: (?:segmentation fault|abort|killed|bus error|illegal hardware)"
-    r"|\bon node \S+ exited on signal \d|^Command terminated by signal \d"
-)
 
 
 def first_to_fail(latest: Iterable[Traceback], first_rank: int | None) -> Traceback | None:
@@ -33,14 +21,6 @@ def first_to_fail(latest: Iterable[Traceback], first_rank: int | None) -> Traceb
         return root.is_wrapper, root.is_recognized, is_other_rank, root.position
 
     return min(roots, key=order, default=None)
-
-
-def deaths_in(text: str, held: list[str]) -> Iterator[tuple[str, int]]:
-    """Each line that tells of a signal or an uncaught C++ exception, and where it starts."""
-    for start in lines_with(filter(held.__contains__, DEATHS), text):
-        line = text[start : text.find("\n", start)][-_DEATH_CHARS:]
-        if re.search(_DEATH, line):
-            yield line, start
 
 
 def python_crash(traceback: Traceback) -> Finding:

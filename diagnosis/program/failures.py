@@ -1,13 +1,11 @@
 """Everything that a program's output shows of a failure, gathered line by line."""
 
 import re
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from gpudoctor.diagnosis.phrases import lines_with
-from gpudoctor.diagnosis.program import families, marks
+from gpudoctor.diagnosis.program import endings, families, marks
 from gpudoctor.diagnosis.program.collectives import Ranks
-from gpudoctor.diagnosis.program.crashes import deaths_in
 from gpudoctor.diagnosis.program.mentions import is_warning, is_within_a_warning
 from gpudoctor.diagnosis.program.recognition import all_phrases, clearing_words
 from gpudoctor.diagnosis.program.sequels import is_retried_smaller, sequel_of
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
 
 _LINE_CHARS = 4000
 _PANIC_CHARS = 1500
-_DEATH_LIMIT = 100
 _READ_APART = (*marks.RANKS, marks.XID, *marks.TEST_SESSION)
 _ALL_PASSED = r"(?:^|= )\d+ passed(?:, \d+ (?:skipped|deselected|xfailed|xpassed|warnings?))* in \d"
 
@@ -38,8 +35,9 @@ class Failures:
         self.panic = ""
         """The text from the first panic on."""
         self.exception_lines: dict[Traceback, Quote] = {}
-        self.deaths: dict[int, Quote] = {}
-        """Lines that tell of a process's death, by their positions."""
+        self.deaths = endings.deaths()
+        self.failed_commands = endings.failed_commands()
+        self._first_header: Quote | None = None
         self._session_start: int | None = None
         self._current = "", 0
         """The block that is being read, and where the line starts."""
@@ -47,6 +45,10 @@ class Failures:
     @property
     def events(self) -> list["LoggedXid"]:
         return self.kernel_log.events() if self.kernel_log else []
+
+    @property
+    def unhandled_traceback(self) -> Quote | None:
+        return self._first_header if self.tracebacks.headers else None
 
     def feed(self, text: str, first: int, held: list[str]) -> None:
         """`text` holds the phrases `held`, and its first line has the index `first`."""
@@ -65,7 +67,8 @@ class Failures:
         if self.tracebacks.is_within_one or any(mark in held for mark in marks.TRACEBACKS):
             self.tracebacks.feed(text, first)
             self._quote_exceptions()
-        self._read_deaths(text, first, held)
+        self.deaths.feed(text, first, held, self._quote_at)
+        self.failed_commands.feed(text, first, held, self._quote_at)
         for words in clearing_words().intersection(held):
             self.sightings.last_clearing[words] = first + text.count("\n", 0, text.rfind(words))
         known = [phrase for phrase in held if phrase in all_phrases()]
@@ -84,11 +87,7 @@ class Failures:
                 continue
             if position not in self.tracebacks.source_lines:
                 self._sight(line, position, known)
-
-    def _read_deaths(self, text: str, first: int, held: list[str]) -> None:
-        for line, start in islice(deaths_in(text, held), _DEATH_LIMIT - len(self.deaths)):
-            self._current = text, start
-            self.deaths[first + text.count("\n", 0, start)] = self._quote_current(line)
+        self._quote_first_header(text, first)
 
     def _sight(self, line: str, position: int, known: list[str]) -> None:
         text, start = self._current
@@ -116,8 +115,8 @@ class Failures:
         """Tests of error handling print errors."""
         self.sightings.forget_since(session.start)
         self.tracebacks.forget(session)
-        if len(self.deaths) < _DEATH_LIMIT:  # Otherwise one outside the session may have been left out.
-            self.deaths = {at: quote for at, quote in self.deaths.items() if at not in session}
+        self.deaths.forget(session)
+        self.failed_commands.forget(session)
 
     def _quote_exceptions(self) -> None:
         roots = (each.root for each in self.tracebacks.latest.values())
@@ -125,11 +124,18 @@ class Failures:
             each: self.exception_lines.get(each) or self._quote(each.line) for each in roots
         }
 
+    def _quote_first_header(self, text: str, first: int) -> None:
+        if self.tracebacks.headers and (index := self.tracebacks.headers[0] - first) >= 0:
+            rest = text.split("\n", index)[-1]
+            self._first_header = self._quote_at(rest.partition("\n")[0], text, len(text) - len(rest))
+
     def _quote(self, line: str) -> Quote:
         return self.line_numbers.quote(line)
 
     def _quote_current(self, line: str) -> Quote:
-        text, start = self._current
+        return self._quote_at(line, *self._current)
+
+    def _quote_at(self, line: str, text: str, start: int) -> Quote:
         return self.line_numbers.quote(line, text.count(line.strip(), 0, start))
 
 

@@ -23,6 +23,16 @@ DEATHS = (
     "zsh: ",
     "exited on signal",
     "terminated by signal",
+    ": Assertion `",
+    " detected ***: ",
+    "==ERROR: ",
+    *("double free or", "free(): ", "munmap_chunk(): ", "malloc(): ", "corrupted size vs"),
+)
+FAILED_COMMANDS = (
+    *(": *** ", "ninja: build stopped", "exit successfully"),
+    *(" failed in ", " failed, ", " error in ", " errors in ", "FAILED (", "[  FAILED  ]", " tests failed"),
+    "test result: FAILED",
+    *("with exit code ", ": Terminated", " CANCELLED ", "non-zero status", "BAD TERMINATION", "Job failed"),
 )
 EXPECTED_PANIC = ("- should panic", "test result: ok.")
 UNEXPECTED_PANIC = ("test result: FAILED", "thread 'main' ")
@@ -54,6 +64,7 @@ ALL = (
     *RANKS,
     XID,
     *DEATHS,
+    *FAILED_COMMANDS,
     *EXPECTED_PANIC,
     *UNEXPECTED_PANIC,
     *TEST_SESSION,

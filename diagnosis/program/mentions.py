@@ -12,6 +12,7 @@ _TEST_THAT_PASSED: _Form = {
     ("PASS", "SKIPPED", "XFAIL", "Passed"): r"\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\bPassed +\d",
     ("OK ]", "[ RUN", "ok"): r"^[\s\d:]*(?:\[ +OK \]|\[ RUN +\]|ok \d)|\.\.\. ok\b",
 }
+_DID_NOT_PASS = r"\bFAILED\b(?<!\b0 FAILED)(?![:=] ?0)|\bNOT PASSED|(?<![\[\w-])(?:ERROR|FATAL)\b(?![\]-])"
 # These see the words before the failure's own.
 _NAME_OF_A_TEST: _Form = {
     ("test", "Test", "Start"): r"\b[Tt]est\w*(?:\[[^\]]*|[./]\S*|_)$|\bStart +\d+: \S*$"
@@ -24,10 +25,11 @@ _SOURCE_CODE: _Form = {
     ("raise", "throw", "except", "case", "return", "assert"): (
         r"(?:^|[\s:;{])(?:raise [\w.]*(?:$|[.(])|throw \w|except\b|case $|return $|assert[ (])"
     ),
+    ("if", "="): r"(?:^|[\s;{])(?:el)?if ?[(\"']|[=!]= *(?:\w+(?:\.|::))*[\"']?$|\bmatch=",
+    # An assignment, and not "launch failed, status = ".
     (
-        "if",
-        "=",
-    ): r"(?:^|[\s;{])(?:el)?if ?[(\"']|(?:[=!]=|\w(?<!\bdesc) = ) *(?:\w+(?:\.|::))*[\"']?$|\bmatch=",
+        " = ",
+    ): r"^(?!.*\b(?i:fail(?:ed|ure)|error|returned)\b(?! = )).*\w(?<!\bdesc) = +(?:\w+(?:\.|::))*[\"']?$",
     ("<< ",): r"\b(?:cout|cerr|LOG\(\w+\)) << ",
     ('"', "'"): r"\b(?:(?:f?printf?|raises|log(?:ger|ging)?\.\w+)\(|grep |echo ).*[\"']",
 }
@@ -37,7 +39,7 @@ _ADVICE: _Form = {
         r"|to (?:avoid|prevent)|search for)\b"
     ),
     ("avoid", "prevent", "fix", "handle", "expect"): (
-        r"\b(?:avoids?|prevents?|fix(?:es|ed)?|handles?|expect(?:s|ed|ing)?(?: error)?:?) [\"'`]?$"
+        r"\b(?:avoids?|prevents?|fix(?:es|ed)?|handles?|(?<!as )expect(?:s|ed|ing)?(?: error)?:?) [\"'`]?$"
     ),
     ("may ", "might ", "can ", "could ", "will "): (
         r"\b(?:may|might|can|could|will) (?:cause|lead|result|see|get|fail|raise|hit)\b"
@@ -71,16 +73,28 @@ _UNDERSTATED = {
 }
 _NEXT_RECORD = r"\d: [EF] \S+:\d+\] |\b[EF]\d{4} \d\d:"
 """An error of glog's, in a paste that has lost its line breaks."""
+_LEVEL = r"\b(?:ERROR|FATAL|CRITICAL|WARN(?:ING)?)\b|\[(?i:error|fatal|critical)\]|\b[EF]\d{4} \d\d:"
 _GOES_ON: _Form = {
     ("using ", "running on "): r"\b(?:using|running on) (?:the )?cpu(?: instead|\W*$)",
-    ("continuing", "using software"): r"(?<!not )\bcontinuing on (?:the )?cpu|\busing software\b",
-    ("skipped: ", "; using "): r"\w skipped: |\bunavailable\b.*; using \w+\W*$",
-    ("will not be ", "will be disabled"): r"\bwill (?:not be (?:enabled|available|used)|be disabled)\b",
+    ("continuing", "using software"): r"\bcontinuing on (?:the )?cpu|\busing software\b",
     ("retry", "trying again", " back", "ignor", "skipping", "recovered", "expected", " batch"): (
         r"\b(?:retrying|will retry|trying again|fall(?:ing|s)? back|ignor(?:ed|ing)\b(?! in)"
         r"|(?<!syncing pod, )skipping|recovered|as expected|(?:reducing|halving) (?:the )?batch)|\(expected\)"
     ),
 }
+# At an error's level, what it goes without may be the work itself.
+_GOES_WITHOUT: _Form = {
+    ("skipped: ", "; using "): r"\w skipped: |\bunavailable\b.*; using \w+\W*$",
+    ("will not be ", "will be disabled"): r"\bwill (?:not be (?:enabled|available|used)|be disabled)\b",
+}
+_DENIED = (
+    r"(?:n't|\b(?:not|cannot|never|no longer|without|after|despite|while|stopped"
+    r"|(?:unable|failed|nothing) to)) (?:be |been |go |work |run |behave )?"
+    r"(?:retrying|trying|fall|ignor|skipping|recover|as |using|running|continuing|reducing|halving)"
+)
+_GIVES_UP = (
+    r"(?<!not )(?<!before )(?<!of )\b(?:(?:gave|giving) up|aborting|exiting|(?:also|still) fail(?:s|ed))\b"
+)
 
 
 def is_mention(line: str, start: int) -> bool:
@@ -89,7 +103,7 @@ def is_mention(line: str, start: int) -> bool:
     if before.endswith("#error -- ") or _has(_FAILED_CHECK, before):
         return False
     return (
-        _has(_TEST_THAT_PASSED, line)
+        (_has(_TEST_THAT_PASSED, line) and not re.search(_DID_NOT_PASS, line))
         or _has(_NAME_OF_A_TEST, before)
         or _has(_SOURCE_CODE, before)
         or _has(_SOURCE_CODE_AFTER, line[start:])
@@ -129,7 +143,21 @@ def is_handled(line: str, start: int) -> bool:
     before = line[:start]
     for words in filter(line.__contains__, _UNDERSTATED):
         before = re.sub(_UNDERSTATED[words], "ERROR ", before)
-    return is_warning(before) or _has(_GOES_ON, line.lower())
+    return is_warning(before) or _goes_on(line)
+
+
+def has_error_level(line: str) -> bool:
+    """The first level in the line is its logger's."""
+    level = re.search(_LEVEL, line)
+    return bool(level and not level[0].startswith("WARN"))
+
+
+def _goes_on(line: str) -> bool:
+    words = line.lower()
+    if not (_has(_GOES_ON, words) or _has(_GOES_WITHOUT, words)) or re.search(_GIVES_UP, words):
+        return False
+    words = re.sub(_DENIED, "_", words)
+    return _has(_GOES_ON, words) or (_has(_GOES_WITHOUT, words) and not has_error_level(line))
 
 
 def _has(form: _Form, text: str) -> bool:

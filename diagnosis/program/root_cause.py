@@ -81,8 +81,9 @@ def report_on(seen: Failures, held: set[str], ending: list[str]) -> ProgramRepor
     _place(failures, crash)
     errors = [each.finding for each in sighted if each.finding.error_code]
     errors.sort(key=lambda finding: finding.error_code not in STICKY)
+    other = seen.unhandled_traceback or seen.sightings.logged_error(held) or seen.failed_commands.first
     report = ProgramReport(
-        asserts, errors, crash, notes=_notes(seen), death=next(iter(seen.deaths.values()), None)
+        asserts, errors, crash, notes=_notes(seen), death=seen.deaths.first, other_failure=other
     )
     if not failures or failures[0].tier >= _Tier.VAGUE:
         report = report._replace(suspects=suspects_in(seen, held, ending))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from gpudoctor.diagnosis.catalog import KnownProblem
-from gpudoctor.diagnosis.program.mentions import is_handled, is_mention
+from gpudoctor.diagnosis.program.mentions import has_error_level, is_handled, is_mention
 from gpudoctor.diagnosis.program.recognition import Fit, Recognized, recognize_line
 from gpudoctor.diagnosis.program.tracebacks import Traceback
 from gpudoctor.diagnosis.program.trials import TORN_TRIAL, TRIALS_FILE, OtherLinks, References, Trials
@@ -49,7 +49,7 @@ class Sightings:
         self._quote = quote
         self._by_key: dict[tuple[object, ...], Sighting] = {}
         self.warnings: dict[str, Sighting] = {}
-        """The first line of each known problem that was only warned of."""
+        """The first line of each known problem that was only warned of, or the first at an error's level."""
         self.last_clearing: dict[str, int] = {}
         """The position of the last line with each phrase that clears an entry."""
         self._lines = 0
@@ -78,6 +78,12 @@ class Sightings:
             if problem.effect != "harmless":
                 break
         return None
+
+    def logged_error(self, held: set[str]) -> Quote | None:
+        """A known problem that the program went on after, and logged as an error all the same."""
+        errors = (each for each in self.warnings.values() if has_error_level(each.line))
+        fits = ((each, self.fit_of(each, held)) for each in errors)
+        return next((each.quote for each, fit in fits if fit and fit.problem.effect == "fault"), None)
 
     def add_if_repeated(self, line: str, position: int) -> bool:
         """Count a line of a flood, without reading it again."""
@@ -131,7 +137,7 @@ class Sightings:
         """For a part of the log that is known to have ended well."""
         self._by_key = {key: each for key, each in self._by_key.items() if each.position < position}
         self._by_shape.clear()
-        self.warnings.clear()
+        self.warnings = {name: each for name, each in self.warnings.items() if each.position < position}
         self._trials.clear()
 
     def _begin_trial(self, sighting: Sighting, line: str, position: int) -> bool:
@@ -149,8 +155,11 @@ class Sightings:
         return trial[0] if trial[1].end_one(position) else None
 
     def _keep_warning(self, line: str, recognized: Recognized, position: int) -> None:
-        if (name := recognized.fits[0].problem.id) not in self.warnings:
+        name = recognized.fits[0].problem.id
+        kept = self.warnings.get(name)
+        if kept is None or (has_error_level(line) and not has_error_level(kept.line)):
             self.warnings[name] = Sighting(recognized, line, self._quote(line), None)
+            self.warnings[name].position = position
         self.warnings[name].last_position = position
 
     def _count(

@@ -112,6 +112,8 @@ class Tracebacks:
         """The last of each process, since a process that went on had handled its earlier ones."""
         self.source_lines: set[int] = set()
         """Those of the latest block that quote a frame's source."""
+        self.headers: list[int] = []
+        """The position of each that is not known to be handled, also if it is cut off or has an odd form."""
         self._open: dict[str, Traceback] = {}
         self._chained: set[str] = set()
         self._recent: list[Traceback] = []
@@ -157,6 +159,8 @@ class Tracebacks:
 
     def forget(self, positions: range) -> None:
         self.latest = {key: each for key, each in self.latest.items() if each.position not in positions}
+        if len(self.headers) < _STREAM_LIMIT:  # Otherwise one outside those positions may have been left out.
+            self.headers = [each for each in self.headers if each not in positions]
 
     def around(self, position: int, line: str) -> Traceback | None:
         """The traceback whose exception's message holds this line."""
@@ -171,7 +175,10 @@ class Tracebacks:
 
     def _read(self, line: str, position: int) -> None:
         if _HEADER in line:
-            label = _label(line.partition(_HEADER)[0])
+            before = line.partition(_HEADER)[0]
+            if len(self.headers) < _STREAM_LIMIT and not before.endswith(("'", '"')):
+                self.headers.append(position)
+            label = _label(before)
             # A progress bar or a logger's words may stand before the header alone.
             self._open.pop(label if label in self._open or rank_of(line) is not None else "", None)
         elif chain := next((words for words in _CHAINS if words in line), None):
@@ -242,6 +249,9 @@ class Tracebacks:
             # An exception that a library caught has no frames beyond that library's.
             if not host_frame(list(root.frames)).file:
                 root.frames = deque([*root.frames, *ended.frames][:_FRAME_LIMIT])
+        may_have_header = (ended.has_header or ended.label) and 0 < len(self.headers) < _STREAM_LIMIT
+        if may_have_header and ended.root.is_handled:
+            self.headers.pop()
         self._chained.discard(ended.label)
         self._recent.append(ended)
         has_room = previous or len(self.latest) < _STREAM_LIMIT
@@ -252,7 +262,8 @@ class Tracebacks:
 
 
 def _may_start_one(line: str) -> bool:
-    return ".py" in line or "line " in line or "exception" in line or "-- Process" in line or "<ipy" in line
+    is_frame = ".py" in line or "line " in line or "<ipy" in line
+    return is_frame or _HEADER in line or "exception" in line or "-- Process" in line
 
 
 def _may_be_quoted_under(frame: str, line: str) -> bool:

@@ -55,7 +55,7 @@ def _next_step(first: Finding, report: ToolReport | None, program: Sequence[str]
 def _in_framework(finding: Finding) -> bool:
     if finding.file:
         return bool(re.search(_FRAMEWORK, finding.file))
-    if finding.host_file and finding.kernel and library_of(finding.kernel):
+    if finding.kernel and library_of(finding.kernel):
         return True
     # Its frames have lines, yet none was the user's: the whole kernel is the toolkit's.
     return bool(finding.host_file and finding.threads and any(" at " in frame for frame in finding.backtrace))

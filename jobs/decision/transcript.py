@@ -8,17 +8,12 @@ from gpudoctor.diagnosis.frames import base_name
 from gpudoctor.diagnosis.observation import Observation, ProgramReport, Suspect
 from gpudoctor.jobs.decision.as_result import as_result
 from gpudoctor.jobs.decision.assessment import FIX_AND_RERUN, Assessment, Conclusion
+from gpudoctor.jobs.decision.beside_a_tool import rule_out_clean
 from gpudoctor.jobs.decision.observations import assess_observation, leading_kind
 from gpudoctor.jobs.decision.root_cause import conclude_from
 from gpudoctor.jobs.result import Result
 
 _NOTHING_RECOGNIZED = "Nothing in this log is a failure that gpudoctor recognizes."
-_FAILED_BESIDE_A_TOOL = Conclusion(
-    "inconclusive",
-    "program-failed",
-    "The tool found nothing, but the log also shows that a process may have crashed.",
-    suggestion=Suggestion("To find out why, run that process", "triage"),
-)
 
 
 def decide_transcript(seen: Observation, *, ignore_benign: bool = False) -> Result:
@@ -35,9 +30,8 @@ def decide_transcript(seen: Observation, *, ignore_benign: bool = False) -> Resu
         suspects = _conclude_without_a_cause(assessment, program)
     elif assessment.verdict == "findings":
         assessment.findings += [each for each in program.causes if each.category == "hardware"]
-    if assessment.verdict == "clean" and (program.death or program.crash):
-        assessment.conclude(_FAILED_BESIDE_A_TOOL)
-        assessment.notes[:0] = [str(program.death)] if program.death else program.evidence
+    if assessment.verdict == "clean":
+        rule_out_clean(assessment, program)
     doubts = (f"{each.evidence} {each.problem.advice}" for each in suspects)
     assessment.notes += [*program.notes, *doubts, *seen.notes]
     if assessment.verdict == "clean":
