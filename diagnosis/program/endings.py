@@ -12,26 +12,35 @@ _LIMIT = 100
 _LINE_CHARS = 4000
 _SIGNAL = f"(?:{'|'.join(marks.SIGNALS)})"
 # A shell's words follow a prefix, or whatever the program left unfinished, such as a progress bar.
-_START = r"(?:^\s*(?:\d+: )?|\]:? ?|\.\.\. ?|\.\d+Z? |\dZ |^[^|]+\| )"
+_START = r"(?:^\s*(?:\d+: )?|\]:? ?|\.\.\. ?|\.\d+Z? |\dZ |^(?!\s*\|).*\| )"
 _PROCESS = r"(?:: line \d+: +\d+|: tasks? [\d,-]+:|^\[\d+\][+-]?(?: +\d+)?) +"
 _DEATH = (
     rf"{_START}(?:{_SIGNAL}(?:: \d+)? *$|Fatal Python error: |Signal: {_SIGNAL} \()|{_PROCESS}{_SIGNAL}"
     r"|^[^\"']*(?:\(core dumped\)|terminate called (?:after|without)|command dumped core|\*\*\*Exception: )"
     r"|^zsh: (?:segmentation fault|abort|killed|bus error|illegal hardware)"
     r"|\bon node \S+ exited on signal \d|^Command terminated by signal \d"
-    # The C library and the host's sanitizers print these, and abort.
-    r"|:\d+: (?:[^\"]*[^\]]: )?Assertion `.*' failed\.|\*\*\* [a-z ]+ detected \*\*\*: "
-    r"|==\d+==ERROR: \w+Sanitizer"
-    rf"|{_START}(?:double free or corruption \(|(?:free|munmap_chunk|malloc)\(\): [a-z]|corrupted size vs)"
+    # The C and C++ libraries and AddressSanitizer print these, and abort.
+    r"|^(?=.*' failed).*: Assertion [`']|\*\*\* [a-z ]{1,30} detected \*\*\*: |==\d+==ERROR: \w+Sanitizer"
+    r"|Fatal glibc error: |double free or corruption \(|corrupted size vs"
+    r"|(?:free|alloc|_chunk)\(\): (?:invalid|double|corrupted|unaligned|unsorted|memory corruption|mismatch)"
 )
-_FAILED_COMMAND = (
-    r"^[^\"']*(?:make(?:\[\d+\])?: \*\*\* |ninja: build stopped: |error: process didn't exit successfully"
-    r"|(?:^|= |, )[1-9]\d* (?:failed|errors?)(?:, \d+ \w+)* in \d[\d.]*(?:s| seconds)\b"
-    r"|FAILED \((?:failures|errors)=\d|\[  FAILED  \] |% tests passed, [1-9]\d* tests failed"
-    r"|test result: FAILED"
-    r"|: tasks? [\d,-]+: (?:Exited with exit code [1-9]|Terminated)|\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED"
-    r"|processes exited with non-zero status|BAD TERMINATION OF ONE|Command exited with non-zero status"
-    r"|Process completed with exit code [1-9]|ERROR: Job failed)"
+PYTEST_FAILED = (
+    r"(?<![a-z] )\b[1-9]\d{0,8} (?:failed|errors?)(?:, \d+ [a-z ]{1,20}){0,9} in \d[\d.]*(?:s| sec)"
+)
+_FAILED_BUILD = (
+    r"make(?:\[\d+\])?: \*\*\* |ninja: build stopped: "
+    r"|error: (?:process didn't exit successfully|could not compile `)"
+)
+_FAILED_TEST = (
+    rf"{PYTEST_FAILED}|FAILED (?:\S{{1,300}}\.py::|\((?:failures|errors|unexpected successes)=)"
+    r"|\[  FAILED  \] |% tests passed, [1-9]\d* tests failed|test result: FAILED"
+    r"|SUMMARY: \w+Sanitizer: |:\d+: runtime error: "
+)
+_FAILED_JOB = (
+    r": tasks? [\d,-]+: (?:Exited with exit code [1-9]|Terminated|Out Of Memory)"
+    r"|\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED|MPI_ABORT was invoked|called MPI_Abort|BAD TERMINATION OF ONE"
+    r"|(?:processes|Command) exited with non-zero status"
+    r"|Process completed with exit code [1-9]|ERROR: Job failed|Finished: FAILURE"
 )
 
 
@@ -66,4 +75,4 @@ def deaths() -> Endings:
 
 def failed_commands() -> Endings:
     """As a build tool, a test runner, a launcher or a CI system reports them."""
-    return Endings(marks.FAILED_COMMANDS, _FAILED_COMMAND)
+    return Endings(marks.FAILED_COMMANDS, f"{_FAILED_BUILD}|{_FAILED_TEST}|{_FAILED_JOB}")

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 _LINE_CHARS = 4000
 _PANIC_CHARS = 1500
-_READ_APART = (*marks.RANKS, marks.XID, *marks.TEST_SESSION)
-_ALL_PASSED = r"(?:^|= )\d+ passed(?:, \d+ (?:skipped|deselected|xfailed|xpassed|warnings?))* in \d"
+_READ_APART = (*marks.RANKS, marks.XID, *marks.TEST_SESSION, *marks.PYTEST_FAILED)
+# pytest -q prints neither a session's heading nor these equals signs.
+_ALL_PASSED = r"= \d+ passed(?:, \d+ (?:skipped|deselected|xfailed|xpassed|warnings?|subtests passed))* in \d"
 
 
 class Failures:
@@ -106,7 +107,7 @@ class Failures:
             self._session_start = position
         elif self._session_start is not None and re.search(_ALL_PASSED, line):
             self._forget_passed_tests(range(self._session_start, position))
-        elif " failed" in line and marks.TEST_SESSION[1] in line:
+        elif re.search(endings.PYTEST_FAILED, line):
             self._session_start = None
         self.ranks.read(line)
         return bool(self.kernel_log and self.kernel_log.read(line))

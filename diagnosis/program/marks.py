@@ -23,16 +23,15 @@ DEATHS = (
     "zsh: ",
     "exited on signal",
     "terminated by signal",
-    ": Assertion `",
-    " detected ***: ",
-    "==ERROR: ",
-    *("double free or", "free(): ", "munmap_chunk(): ", "malloc(): ", "corrupted size vs"),
+    *(": Assertion ", " detected ***: ", "==ERROR: ", "Fatal glibc", "double free or", "corrupted size vs"),
+    *("free(): ", "alloc(): ", "_chunk(): "),
 )
+PYTEST_FAILED = (" failed in ", " failed, ", " error in ", " errors in ")
 FAILED_COMMANDS = (
-    *(": *** ", "ninja: build stopped", "exit successfully"),
-    *(" failed in ", " failed, ", " error in ", " errors in ", "FAILED (", "[  FAILED  ]", " tests failed"),
-    "test result: FAILED",
-    *("with exit code ", ": Terminated", " CANCELLED ", "non-zero status", "BAD TERMINATION", "Job failed"),
+    *(": *** ", "ninja: build stopped", "exit successfully", "could not compile `"),
+    *(*PYTEST_FAILED, "FAILED", " tests failed", "Sanitizer: ", ": runtime error: "),
+    *("with exit code ", ": Terminated", ": Out Of Memory", " CANCELLED ", "MPI_A", "BAD TERMINATION"),
+    *("non-zero status", "Job failed", "Finished: FAILURE"),
 )
 EXPECTED_PANIC = ("- should panic", "test result: ok.")
 UNEXPECTED_PANIC = ("test result: FAILED", "thread 'main' ")

@@ -12,7 +12,11 @@ _TEST_THAT_PASSED: _Form = {
     ("PASS", "SKIPPED", "XFAIL", "Passed"): r"\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b|\bPassed +\d",
     ("OK ]", "[ RUN", "ok"): r"^[\s\d:]*(?:\[ +OK \]|\[ RUN +\]|ok \d)|\.\.\. ok\b",
 }
-_DID_NOT_PASS = r"\bFAILED\b(?<!\b0 FAILED)(?![:=] ?0)|\bNOT PASSED|(?<![\[\w-])(?:ERROR|FATAL)\b(?![\]-])"
+# The reason for a skip may quote any error.
+_DID_NOT_PASS = (
+    r"^(?!.*\b(?:SKIPPED|XFAIL)\b).*"
+    r"(?:(?<!\b0 )\bFAILED\b(?![:=] ?0)|\bNOT PASSED|(?<![\[\w-])(?:ERROR|FATAL)\b(?![\]-]))"
+)
 # These see the words before the failure's own.
 _NAME_OF_A_TEST: _Form = {
     ("test", "Test", "Start"): r"\b[Tt]est\w*(?:\[[^\]]*|[./]\S*|_)$|\bStart +\d+: \S*$"
@@ -73,7 +77,10 @@ _UNDERSTATED = {
 }
 _NEXT_RECORD = r"\d: [EF] \S+:\d+\] |\b[EF]\d{4} \d\d:"
 """An error of glog's, in a paste that has lost its line breaks."""
-_LEVEL = r"\b(?:ERROR|FATAL|CRITICAL|WARN(?:ING)?)\b|\[(?i:error|fatal|critical)\]|\b[EF]\d{4} \d\d:"
+_LEVEL = (
+    r"(?P<warning>(?i:\bwarn(?:ing)?\b)|\wWarning\b)|\b(?:ERROR|FATAL|CRITICAL)\b|^(?:Error|Fatal):"
+    r"|(?:\[|level\W{1,4})(?i:error|fatal|critical)[\]\" ]|\b[EF]\d{4} \d\d:|\d: [EF] \S+:\d+\] "
+)
 _GOES_ON: _Form = {
     ("using ", "running on "): r"\b(?:using|running on) (?:the )?cpu(?: instead|\W*$)",
     ("continuing", "using software"): r"\bcontinuing on (?:the )?cpu|\busing software\b",
@@ -88,12 +95,13 @@ _GOES_WITHOUT: _Form = {
     ("will not be ", "will be disabled"): r"\bwill (?:not be (?:enabled|available|used)|be disabled)\b",
 }
 _DENIED = (
-    r"(?:n't|\b(?:not|cannot|never|no longer|without|after|despite|while|stopped"
-    r"|(?:unable|failed|nothing) to)) (?:be |been |go |work |run |behave )?"
+    r"(?:n't|\b(?:no|not|cannot|never|no longer|without|despite|while|stopped|(?:unable|failed|nothing) to"
+    r"|(?<!succeeded )(?<!completed )(?<!finished )after)) (?:(?:be|been|go|work|run|behave|\w+ly) ){0,2}"
     r"(?:retrying|trying|fall|ignor|skipping|recover|as |using|running|continuing|reducing|halving)"
 )
 _GIVES_UP = (
-    r"(?<!not )(?<!before )(?<!of )\b(?:(?:gave|giving) up|aborting|exiting|(?:also|still) fail(?:s|ed))\b"
+    r"(?<!before )\b(?:(?:gave|giving) up|aborting|exiting)\W*$"
+    r"|\b(?:retrying|back(?: to \w+)?) (?:also |has )?failed\W*$"
 )
 
 
@@ -149,7 +157,7 @@ def is_handled(line: str, start: int) -> bool:
 def has_error_level(line: str) -> bool:
     """The first level in the line is its logger's."""
     level = re.search(_LEVEL, line)
-    return bool(level and not level[0].startswith("WARN"))
+    return bool(level and not level["warning"])
 
 
 def _goes_on(line: str) -> bool:

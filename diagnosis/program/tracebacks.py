@@ -19,6 +19,7 @@ _SILENT_LINES = 500
 """After so many lines with no further frame, a stack was only printed, and ends in no exception."""
 
 _HEADER = "Traceback (most recent call last)"
+_AFTER_HEADER = r":?\s*(?:$|\\n|File |─)"
 _CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _LINK_END = r"(?:\]\(\S+\))?"
 """Copied from a notebook, a file's name becomes a Markdown link."""
@@ -61,6 +62,8 @@ _DROPPED_CANDIDATE = r"_inductor/select_algorithm\.py:\d+\] (?:\[\S+\] )?[\w.]+:
 class Traceback:
     def __init__(self, label: str, position: int) -> None:
         self.label = label
+        self.start = position
+        """The index of its first frame."""
         self.position = position
         """The index of its latest line."""
         self.frames: deque[Frame] = deque(maxlen=_FRAME_LIMIT)
@@ -98,12 +101,11 @@ class Traceback:
 
     @property
     def is_handled(self) -> bool:
-        """Launchers relay a child's output at the level INFO, so only a warning says that it was caught."""
         if self.is_ignored:
             return True
         if re.search(_DROPPED_CANDIDATE, self.line):
             return True
-        return is_warning(self.label.replace("INFO", "")) if self.label else self.was_logged_with_a_warning
+        return _warns(self.label) if self.label else self.was_logged_with_a_warning
 
 
 class Tracebacks:
@@ -175,10 +177,10 @@ class Tracebacks:
 
     def _read(self, line: str, position: int) -> None:
         if _HEADER in line:
-            before = line.partition(_HEADER)[0]
-            if len(self.headers) < _STREAM_LIMIT and not before.endswith(("'", '"')):
-                self.headers.append(position)
+            before, _, after = line.partition(_HEADER)
             label = _label(before)
+            if len(self.headers) < _STREAM_LIMIT and re.match(_AFTER_HEADER, after) and not _warns(label):
+                self.headers.append(position)
             # A progress bar or a logger's words may stand before the header alone.
             self._open.pop(label if label in self._open or rank_of(line) is not None else "", None)
         elif chain := next((words for words in _CHAINS if words in line), None):
@@ -225,6 +227,7 @@ class Tracebacks:
             stack.is_ignored = stack.has_header and "Exception ignored in: <function" in said
             was_caught = stack.has_header and found["function"] not in _ENTRY_POINTS
             stack.was_logged_with_a_warning = was_caught and _announces_going_on(said)
+            self._drop_header_if_handled(stack)
         stack.frames.appendleft(Frame(found["function"] or "", found["file"], int(found["line"])))
         stack.position = self._last_frame = position
         return True
@@ -249,9 +252,7 @@ class Tracebacks:
             # An exception that a library caught has no frames beyond that library's.
             if not host_frame(list(root.frames)).file:
                 root.frames = deque([*root.frames, *ended.frames][:_FRAME_LIMIT])
-        may_have_header = (ended.has_header or ended.label) and 0 < len(self.headers) < _STREAM_LIMIT
-        if may_have_header and ended.root.is_handled:
-            self.headers.pop()
+        self._drop_header_if_handled(ended)
         self._chained.discard(ended.label)
         self._recent.append(ended)
         has_room = previous or len(self.latest) < _STREAM_LIMIT
@@ -259,6 +260,10 @@ class Tracebacks:
         is_echo = previous and (ended.is_ignored or (ended.is_wrapper and not previous.is_wrapper))
         if has_room and not is_echo:
             self.latest[ended.label] = ended
+
+    def _drop_header_if_handled(self, stack: Traceback) -> None:
+        if stack.start - 1 in self.headers and stack.root.is_handled:
+            self.headers.remove(stack.start - 1)
 
 
 def _may_start_one(line: str) -> bool:
@@ -268,6 +273,11 @@ def _may_start_one(line: str) -> bool:
 
 def _may_be_quoted_under(frame: str, line: str) -> bool:
     return line.startswith(" ") or not frame.startswith("  File")
+
+
+def _warns(label: str) -> bool:
+    """Launchers relay a child's output at the level INFO, so only a warning says that it was caught."""
+    return is_warning(label.replace("INFO", ""))
 
 
 def _announces_going_on(line: str) -> bool:

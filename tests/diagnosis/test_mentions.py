@@ -30,6 +30,14 @@ SESSION = "===== test session starts =====\n{}\n===== {} in 0.31s =====\n"
         "W tensorflow/dso_loader.cc:64] dlerror: libcudart.so.11.0: cannot open shared object file",
         "host:12:12 [0] NCCL INFO NET/Plugin : libnccl-net.so: cannot open shared object file",
         "CUDA error: no error",
+        "cublasSgemm failed as expected: CUBLAS_STATUS_INVALID_VALUE",
+        "GPU not found, falling back to the CPU: libcudart.so.12: cannot open shared object file",
+        "CUDA out of memory, retrying 3 times before giving up",
+        "CUDA out of memory, aborting this batch and retrying",
+        "succeeded after retrying: CUDA out of memory",
+        "SKIPPED [1] test_a.py:3: ERROR: CUDA out of memory",
+        "status = CUBLAS_STATUS_EXECUTION_FAILED",
+        "tests/test_errors.py::test_maps[ERROR-cudaErrorInvalidValue] PASSED",
         prefixed(
             "W0312 09:41:09.1 5100 convert_frame.py:1] ",
             traceback("RuntimeError: CUDA out of memory.", "a.py:1"),
@@ -68,6 +76,31 @@ def test_a_mention_is_no_finding(log):
 )
 def test_a_failure_is_one(log, problem):
     assert read(f"{log}\n").findings[0].problem == problem
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ERROR: training skipped: {}",
+        "FATAL: {}, so the GPU will not be used",
+        "{}, not retrying",
+        "{}, gave up after retrying 3 times",
+        "{}, and cannot fall back",
+        "{}; this can't be ignored",
+        "{} and could not be recovered",
+        "{}: retrying also failed",
+        "{}; falling back to CPU failed",
+        "{} cannot be safely ignored",
+        "level=error training skipped: {}",
+        "cublasSgemm did not work as expected: {}",
+        "cublasSgemm failed, status = {}",
+        "test_gemm PASSED test_conv FAILED {}",
+        "ERROR: NOT PASSED: {}",
+    ],
+)
+def test_words_that_would_excuse_a_failure_do_not_where_the_line_denies_them(line):
+    result = read(line.format("CUBLAS_STATUS_EXECUTION_FAILED") + "\n")
+    assert [each.problem for each in result.findings] == ["libraries.cublas-failed"]
 
 
 def test_pytests_own_traceback_gives_the_innermost_line():

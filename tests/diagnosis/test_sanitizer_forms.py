@@ -160,3 +160,17 @@ def test_the_programs_output_around_xml_is_read(form, end):
     xml = recording("sanitize/memcheck-clean.xml").replace("/>", end)
     result = read(form.format(xml=xml, log="RuntimeError: No CUDA GPUs are available\n"))
     assert [each.problem for each in result.findings] == ["pytorch.no-gpu"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "advice"), [("nvjet_sm90_tst_128x64", "framework's"), ("scale", "-lineinfo")]
+)
+def test_a_librarys_kernel_is_not_to_be_rebuilt(kernel, advice):
+    fault = report(
+        "Invalid __global__ read of size 4 bytes",
+        f"    at {kernel}+0xe10",
+        "    by thread (0,0,0) in block (8,0,0)",
+        "    Access to 0x7f1844940000 is out of bounds",
+        "",
+    )
+    assert advice in read(fault).next_step
