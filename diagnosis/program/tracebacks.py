@@ -262,7 +262,8 @@ class Tracebacks:
             self.latest[ended.label] = ended
 
     def _drop_header_if_handled(self, stack: Traceback) -> None:
-        if stack.start - 1 in self.headers and stack.root.is_handled:
+        """A header that is itself part of a warning was never listed."""
+        if stack.start - 1 in self.headers and stack.root.is_handled and not _warns(stack.label):
             self.headers.remove(stack.start - 1)
 
 
