@@ -3,7 +3,9 @@
 import functools
 from collections.abc import Iterable
 
-_SHORT_CHARS = 20_000
+_SHORT_TEXT_CHARS = 2000
+_SHORT_LOG_CHARS = 20_000
+"""A shorter log is searched in less time than it takes to prepare the phrases."""
 _LETTERS_ONLY = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 # Most lines differ from another only in their numbers, which may be hexadecimal.
 _DROPPED = b"0123456789abcdef"
@@ -14,9 +16,11 @@ class Phrases:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = list(phrases)
+        self._searched_chars = 0
 
     def among(self, text: str) -> list[str]:
-        if len(text) < _SHORT_CHARS:
+        self._searched_chars += len(text)
+        if len(text) < _SHORT_TEXT_CHARS or self._searched_chars < _SHORT_LOG_CHARS:
             return [each for each in self._phrases if each in text]
         words, lines = _distinct(text)
         return [

@@ -21,3 +21,12 @@ def test_a_long_text_holds_the_phrases_that_a_plain_search_finds(seed):
 
     assert found == [phrase for phrase in phrases if phrase in text]
     assert 300 < len(found) < len(phrases)
+
+
+def test_the_pieces_of_a_long_log_hold_the_phrases_that_a_plain_search_finds():
+    choose = random.Random(0)
+    phrases = ["".join(choose.choices(PIECES, k=choose.randint(1, 4))) for _ in range(300)]
+    finder = Phrases(phrases)
+    for size in (10, 3000, 3000, 3000, 1000, 10):
+        text = "".join(choose.choices(PIECES, k=size))
+        assert finder.among(text) == [phrase for phrase in phrases if phrase in text]
