@@ -105,10 +105,11 @@ class Failures:
         """Whether nothing more is to be learned from the line."""
         if marks.TEST_SESSION[0] in line:
             self._session_start = position
-        elif self._session_start is not None and re.search(_ALL_PASSED, line):
-            self._forget_passed_tests(range(self._session_start, position))
-        elif re.search(endings.PYTEST_FAILED, line):
-            self._session_start = None
+        elif self._session_start is not None:
+            if re.search(_ALL_PASSED, line):
+                self._forget_passed_tests(range(self._session_start, position))
+            elif re.search(endings.PYTEST_FAILED, line):
+                self._session_start = None
         self.ranks.read(line)
         return bool(self.kernel_log and self.kernel_log.read(line))
 

@@ -60,10 +60,9 @@ _SOURCE_CODE_AFTER: _Form = {
     ("=", ";", " in "): r"^\w+(?: *[=!]=| *= \d+,?$|\)*;$)|[\"'] (?:not )?in (?:str\(|\w+:(?!//))"
 }
 
+_WARNING_WORD = r"(?i:\bwarn(?:ing)?\b)|\wWarning\b"
 # The last form is glog's and absl's, whose levels have one letter.
-_WARNING = (
-    r"(?i:\bwarn(?:ing)?\b)|\wWarning\b|\b(?:INFO|DEBUG)\b|(?:^|[\s\[:])[WIV](?:\d{3,8} |\] | \S+[:\]])"
-)
+_WARNING = rf"{_WARNING_WORD}|\b(?:INFO|DEBUG)\b|(?:^|[\s\[:])[WIV](?:\d{{3,8}} |\] | \S+[:\]])"
 _ERROR_LEVEL = r"\b(?:ERROR|FATAL|CRITICAL)\b|\wError: |\berror: |\.errors\.\w+: "
 _WARNING_CHARS = 2000
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
@@ -75,11 +74,10 @@ _UNDERSTATED = {
     "cargo:warning=nvcc fatal": "cargo:warning=",
     "Warning  ": r"Warning +(?:Failed\w*|Unexpected\w+Error)",  # A Kubernetes event.
 }
-_NEXT_RECORD = r"\d: [EF] \S+:\d+\] |\b[EF]\d{4} \d\d:"
-"""An error of glog's, in a paste that has lost its line breaks."""
+_GLOG_ERROR = r"\d: [EF] \S+:\d+\] |\b[EF]\d{4} \d\d:"
 _LEVEL = (
-    r"(?P<warning>(?i:\bwarn(?:ing)?\b)|\wWarning\b)|\b(?:ERROR|FATAL|CRITICAL)\b|^(?:Error|Fatal):"
-    r"|(?:\[|level\W{1,4})(?i:error|fatal|critical)[\]\" ]|\b[EF]\d{4} \d\d:|\d: [EF] \S+:\d+\] "
+    rf"(?P<warning>{_WARNING_WORD})|\b(?:ERROR|FATAL|CRITICAL)\b|^(?:Error|Fatal):"
+    rf"|(?:\[|level\W{{1,4}})(?i:error|fatal|critical)[\]\" ]|{_GLOG_ERROR}"
 )
 _GOES_ON: _Form = {
     ("using ", "running on "): r"\b(?:using|running on) (?:the )?cpu(?: instead|\W*$)",
@@ -123,7 +121,8 @@ def is_warning(prefix: str) -> bool:
     """A wrapper relays a child's errors at the level INFO, so an error after that level still counts."""
     levels = list(re.finditer(_WARNING, prefix))
     if levels and levels[-1][0] not in ("INFO", "DEBUG"):
-        return not re.search(_NEXT_RECORD, prefix[levels[-1].end() :])
+        # In a paste that has lost its line breaks, the next record follows on the same line.
+        return not re.search(_GLOG_ERROR, prefix[levels[-1].end() :])
     return bool(levels) and not re.search(_ERROR_LEVEL, prefix[levels[-1].end() :])
 
 

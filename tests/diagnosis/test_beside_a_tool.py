@@ -4,9 +4,8 @@ import pytest
 
 from gpudoctor.diagnosis import catalog
 from support.logs import interleaved, prefixed, traceback
-from support.transcripts import read, recording, report
+from support.transcripts import SANITIZED, read, recording, report
 
-SANITIZED = "========= COMPUTE-SANITIZER\n{}========= ERROR SUMMARY: 0 errors\n"
 NO_ROOM = "CUDA out of memory"
 PASSING_TESTS = "test session starts\n{}= 3 passed in 1s\n"
 HEADER = "Traceback (most recent call last):\n"

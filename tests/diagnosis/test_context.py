@@ -5,7 +5,7 @@ from string import ascii_letters
 import pytest
 
 from support.logs import prefixed, traceback
-from support.transcripts import read
+from support.transcripts import SANITIZED, read
 
 LAUNCHER = "E0101 10:00:00.1 7 api.py:869] failed (exitcode: 1) local_rank: 0 (pid: 9) of binary: python\n"
 NO_RUNTIME = "WARNING ops.py:1] Import failed: libcudart.so.12: cannot open shared object file\n"
@@ -18,7 +18,6 @@ TRIAL_LINK = f"Setting ds_accelerator to cuda\nld: cannot find -laio\n{LINK_FAIL
 CUFILE_LINES = [f"libcufile.so: undefined reference to `{name}'\n" for name in ascii_letters]
 CUFILE_TRIAL = f"import deepspeed\n{''.join(CUFILE_LINES)}{LINK_FAILED}"
 TWO_RANKS = "".join(line * 2 for line in CUFILE_LINES) + f"{LINK_FAILED}ds_accelerator is cuda\n{LINK_FAILED}"
-SANITIZED = "========= COMPUTE-SANITIZER\n{}========= ERROR SUMMARY: 0 errors\n"
 PANIC = "thread 't' panicked at src/main.rs:2:5:\nboom\n"
 OTHER_LINK = f"nvcc -o app a.o\nld: a.o: odd trouble\n{LINK_FAILED}"
 

@@ -7,6 +7,8 @@ from support import CORPUS
 
 EXPECTED = json.loads((CORPUS / "expected.json").read_text())
 TEXTS = [name for name in EXPECTED if not name.endswith(".ncu-rep")]
+SANITIZED = "========= COMPUTE-SANITIZER\n{}========= ERROR SUMMARY: 0 errors\n"
+"""A clean report around a program's output."""
 
 
 def recording(name):
